@@ -31,7 +31,7 @@ async function ours(size: number, scratch: string): Promise<[string, Trial][]> {
   const config = join(scratch, `config-${size}.json`);
   await writeFile(config, JSON.stringify({ apiAccess: ["203.0.113.7/32"], jobs }));
   const env = { ...process.env, SPARKYARD_CONFIG: config };
-  const app = ["--require", require.resolve("tsx/cjs"), packagePath("main.ts")];
+  const app = ["--require", packagePath("bin/register.cjs"), packagePath("main.ts")];
   return [
     [`synth, ${size} jobs`, (CDKTF_OUTDIR) => measure(process.execPath, app, { ...env, CDKTF_OUTDIR }, SAMPLE_MS)],
     [`plan, ${size} jobs`, () => sparkyard(["plan"], env, SAMPLE_MS)],

@@ -5,5 +5,5 @@ try {
   console.error("Sparkyard's packages are not installed yet. Run: npm ci");
   process.exit(1);
 }
-require("tsx/cjs");
+require("./register.cjs");
 require("../cli/main.ts");

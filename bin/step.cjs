@@ -1,2 +1,2 @@
-require("tsx/cjs");
+require("./register.cjs");
 require("../runtime/deploy/main.ts");
