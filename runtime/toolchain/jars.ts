@@ -44,7 +44,7 @@ const SYSTEM_TRUST_STORES = ["/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacer
 
 /** A folder whose `bin` holds `java`, `javac` and `mvn`. */
 export function javaTools(): Promise<string> {
-  return condaEnv("java", ["openjdk=17.0.18", "maven=3.9.16"]);
+  return condaEnv("java", ["openjdk=21.0.10", "maven=3.9.16"]);
 }
 
 export async function javaHome(): Promise<string> {
