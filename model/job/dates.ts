@@ -1,4 +1,4 @@
-/** `{date}`, `{date-1}` and `{date-1:%Y/%m/%d}` in a scheduled job. For each run, the launcher fills them in. */
+/** `{date}`, `{date-1}` and `{date-1:%Y/%m/%d}` in a job of a pipeline. For each run, the launcher fills them in. */
 import { badProp } from "../errors";
 import { mapValues } from "../objects";
 import { fillPlaceholders, placeholdersIn, valueNames } from "./placeholders";
@@ -21,7 +21,8 @@ export function hasDate(value: unknown): boolean {
 export function isDated(job: Job): boolean {
   const { schedule, inputs, params, args } = job;
   const inArgs = placeholdersIn(args).some((name) => !valueNames(job).includes(name));
-  return Boolean(schedule) && (inArgs || [...Object.values(inputs), ...Object.values(params)].some(hasDate));
+  const usesDate = inArgs || [...Object.values(inputs), ...Object.values(params)].some(hasDate);
+  return Boolean(schedule && (usesDate || schedule.pipeline?.followsDated));
 }
 
 export function fillDate(text: string, day: string): string {

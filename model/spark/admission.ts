@@ -1,6 +1,7 @@
 /** What a job's `sparkConf`, `overrides` or `schedule` can ask for that kubeflow/spark-operator 2.5.2 would not run. */
 
 import { badProp, messageOf } from "../errors";
+import { MANUAL } from "../job/pipeline";
 import { type JobObject, ROLES, type SparkApplicationSpec } from "./application";
 import { clashWithClockChange, isTimeZone, nextDue } from "./cron";
 
@@ -68,6 +69,7 @@ function* scheduleProblems({
   timeZone?: string;
 }): Generator<Problem> {
   if (!isTimeZone(timeZone)) yield ["timeZone", timeZone, 'name an IANA time zone, such as "Europe/Paris" or "UTC"'];
+  if (schedule === MANUAL) return;
   try {
     nextDue({ schedule }, new Date());
     const day = isTimeZone(timeZone) && clashWithClockChange(schedule, timeZone, new Date());

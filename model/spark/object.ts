@@ -2,6 +2,7 @@
 import { ENVIRONMENT_LABEL } from "../environment";
 import type { Job } from "../job";
 import { dayIn } from "../job/dates";
+import { MANUAL } from "../job/pipeline";
 import { asciiJson, merge } from "../objects";
 import { API_VERSION, type JobObject, type SparkApplication, type SparkApplicationSpec } from "./application";
 import { FINGERPRINT_LABEL, JOB_LABEL } from "./manifest";
@@ -64,6 +65,8 @@ export function applicationObject(job: Job, given: SparkApplicationSpec, identit
     spec: {
       schedule: job.schedule.cron,
       timeZone: job.schedule.timeZone,
+      // The operator leaves a suspended schedule alone, which makes it a template for the watcher and `rerun`.
+      ...(job.schedule.cron === MANUAL && { suspend: true }),
       concurrencyPolicy: "Forbid",
       successfulRunHistoryLimit: 3,
       failedRunHistoryLimit: 3,
