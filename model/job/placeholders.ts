@@ -31,14 +31,20 @@ export function fillPlaceholders(text: string, fill: (name: string) => string | 
   return text.replace(TOKEN, (token, name?: string) => (name && fill(name)) ?? token);
 }
 
-export function checkPlaceholders(job: Job, isDate: (placeholder: string) => boolean): void {
+/** Until all jobs are known, any that comes after another may be in a pipeline, and so have a date. */
+export function checkPlaceholders(
+  job: Job,
+  isDate: (placeholder: string) => boolean,
+  mayHaveDate = Boolean(job.schedule) || job.after.length > 0,
+): void {
   const known = valueNames(job);
   for (const [i, argument] of (job.args ?? []).entries()) {
     const unknown = placeholdersIn([argument]).find(
-      (name) => !known.includes(name) && !(job.schedule && isDate(`{${name}}`)),
+      (name) => !known.includes(name) && !(mayHaveDate && isDate(`{${name}}`)),
     );
     if (!unknown) continue;
-    const dates = job.schedule ? ", {date}" : isDate(`{${unknown}}`) ? " ({date} needs a schedule)" : "";
+    const hint = isDate(`{${unknown}}`) ? " ({date} needs a schedule, here or on a job before this one)" : "";
+    const dates = mayHaveDate ? ", {date}" : hint;
     const names = known.map((name) => `{${name}}`).join(", ");
     const remedy = `{${unknown}} names nothing; give one of ${names}${dates}, or write {{ for a brace`;
     throw badProp(`job ${job.name}`, `args[${i}]`, argument, remedy);

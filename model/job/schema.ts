@@ -4,6 +4,7 @@ import { envSchema, kmsKeysSchema, secretsSchema, statementsSchema } from "./acc
 import { checksSchema } from "./checks";
 import { isRemote } from "./input";
 import { inputSchema } from "./input-schema";
+import type { PipelinePlace } from "./pipeline";
 import { mebibytes } from "./resources";
 
 const flagName = z.string().regex(/^[A-Za-z][\w-]*$/, "use letters, digits, - and _, starting with a letter");
@@ -63,6 +64,15 @@ const sizing = z.strictObject({
   executors: executors.optional(),
   /** Extra Spark settings. */
   sparkConf: z.record(z.string(), text).optional(),
+});
+
+const schedule = z.strictObject({
+  /** Five fields, such as `"30 2 * * *"`, or `"manual"`. */
+  cron: z.string(),
+  /** @default "UTC" */
+  timeZone: z.string().default("UTC"),
+  /** @internal */
+  pipeline: z.custom<PipelinePlace>().optional(),
 });
 
 export const jobSchema = sizing.extend({
@@ -141,14 +151,17 @@ export const jobSchema = sizing.extend({
     .optional(),
   /** Jobs that must complete first. The program gets each one's result as a flag of that job's name. */
   after: z.array(z.string()).default([]),
-  /** Run on a schedule instead of once per change. Inputs and parameters may then hold `{date}` or `{date-1}`. */
+  /**
+   * Run on a schedule instead of once per change, or with `"manual"` only when asked. The jobs that come after this one
+   * follow each of its runs. In all of them, inputs, parameters and `args` may hold `{date}` or `{date-1}`.
+   */
   schedule: z
-    .strictObject({
-      /** Five fields, such as `"30 2 * * *"`. */
-      cron: z.string(),
-      /** @default "UTC" */
-      timeZone: z.string().default("UTC"),
-    })
+    .union(
+      [z.literal("manual").transform((cron): z.output<typeof schedule> => ({ cron, timeZone: "UTC" })), schedule],
+      {
+        error: 'give "manual", or a cron as in { cron: "30 2 * * *", timeZone: "UTC" }',
+      },
+    )
     .optional(),
   /**
    * Bounds on the job's metrics, by name. A run that fails one publishes no result, and is not retried.
