@@ -2,10 +2,10 @@ import type { S3Client } from "@aws-sdk/client-s3";
 import { parseArn } from "../model/arn";
 import type { Config } from "../model/config";
 import { jobsFor } from "../model/config/environment-jobs";
-import { currentEnvironment, type Environment } from "../model/environment";
+import { currentEnvironment, type Environment, environmentWithId } from "../model/environment";
 import { messageOf, UserError } from "../model/errors";
 import type { Job } from "../model/job";
-import { bucketName } from "../model/names";
+import { bucketName, clusterName } from "../model/names";
 import { type AwsAccess, awsAccess, clientSettings, identity } from "../runtime/clients/aws";
 import { eksConnection } from "../runtime/clients/eks";
 import { connect, type Kube } from "../runtime/clients/kube";
@@ -25,7 +25,12 @@ export interface Deployed {
   readonly s3: S3Client;
 }
 
-export async function openEnvironment(env = currentEnvironment(), config = loadConfig()): Promise<Deployed> {
+/** Opens the environment that `SPARKYARD_ENV` names, or else this one of the config's. */
+export async function openEnvironment(
+  wanted?: Pick<Environment, "id" | "name">,
+  config = loadConfig(),
+): Promise<Deployed> {
+  const env = wanted ? environmentWithId(wanted.id, wanted.name, config) : currentEnvironment(config);
   const aws = awsAccess(config);
   const { id: account, arn } = await identity(clientSettings(aws)).catch((error) => {
     throw error instanceof UserError ? error : new UserError(`Cannot sign in to AWS: ${messageOf(error)}`);
@@ -43,9 +48,9 @@ export async function openEnvironment(env = currentEnvironment(), config = loadC
 }
 
 export async function openCluster({ config, aws }: Pick<Deployed, "config" | "aws">): Promise<Kube> {
-  const { name } = config;
+  const name = clusterName(config);
   const cluster = await findCluster(aws, name);
-  if (!cluster)
-    throw new UserError(`There is no EKS cluster named ${name} in ${aws.region}; create it with: cdktf deploy '*'`);
+  const remedy = config.cluster ? "check cluster.name and region in the config" : "create it with: cdktf deploy '*'";
+  if (!cluster) throw new UserError(`There is no EKS cluster named ${name} in ${aws.region}; ${remedy}`);
   return connect(eksConnection(name, cluster.endpoint ?? "", cluster.certificateAuthority?.data ?? "", aws));
 }

@@ -1,5 +1,6 @@
 /** Every name that one stack, step or command must find without asking another. `account` may be a Terraform token. */
 import type { Config } from "./config";
+import { settingsFor, type Tenant } from "./config/environments";
 import { sha256 } from "./digest";
 import { type Environment, PREVIEW_PREFIX } from "./environment";
 
@@ -12,11 +13,18 @@ export function nameFor(parts: readonly string[], limit: number): string {
   return full.length <= limit ? full : `${full.slice(0, limit - 13)}-${sha256(full).slice(0, 12)}`;
 }
 
-export function bucketName(config: Config, env: Environment, account: string): string {
-  if (env.isMain) return config.bucket.name ?? `spark-ml-demo-${account}-${config.region}`;
-  return previewBucketName(config, env.id, account);
+export function clusterName({ name, cluster }: Pick<Config, "name" | "cluster">): string {
+  return cluster?.name ?? name;
 }
 
+export function bucketName(config: Project & Tenant, env: Environment, account: string): string {
+  const { name } = settingsFor(config, env).bucket;
+  if (name) return name;
+  const ownsCluster = env.isMain && !config.cluster;
+  return ownsCluster ? `spark-ml-demo-${account}-${config.region}` : previewBucketName(config, env.id, account);
+}
+
+/** Also the default for every other environment but the main of a cluster's owner. */
 export function previewBucketName({ name, region }: Project, id: string, account: string): string {
   return `${nameFor([name, id, region], 50)}-${account}`;
 }
@@ -127,6 +135,13 @@ export function programKeys(digest: string): { readonly launcher: string; readon
 export const GITHUB_ISSUER = "token.actions.githubusercontent.com";
 
 /** The stacks that an environment deploys. */
-export function stacksOf(env: Environment): string[] {
-  return Object.values({ ...ownStacks(env), ...(env.isMain && SHARED_STACKS) });
+export function stacksOf(config: Config, env: Environment): string[] {
+  return [...Object.values(ownStacks(env)), ...sharedStacksOf(config, env)];
+}
+
+/** Main deploys what all environments share. On another's cluster that is the watcher at most. */
+export function sharedStacksOf({ cluster }: Config, env: Environment): string[] {
+  if (!env.isMain) return [];
+  if (cluster) return cluster.watcher ? [SHARED_STACKS.platform] : [];
+  return Object.values(SHARED_STACKS);
 }

@@ -20,7 +20,7 @@ import { StorageStack } from "./storage";
 
 export interface StacksOptions {
   /**
-   * `main`, or a branch name for its preview.
+   * `main`, a key of the config's `environments`, or a branch name for its preview.
    * @default SPARKYARD_ENV, or "main"
    */
   readonly environment?: string;
@@ -43,7 +43,7 @@ export interface Stacks {
 /** Adds one environment's stacks to a cdktf app. Their state is made ready when cdktf has the app synthesized. */
 export function addStacks(app: Construct, given: Config, options: StacksOptions = {}): Stacks {
   const { sandbox = currentSandbox(), environment } = options;
-  const env = environment === undefined ? currentEnvironment() : environmentNamed(environment);
+  const env = environment === undefined ? currentEnvironment(given) : environmentNamed(environment, given);
   const place = statePlace(given, namedAccount(given) ?? UNKNOWN_ACCOUNT, sandbox || false);
   // A sandbox has no roles for GitHub until `bootstrap` has run in it.
   const github = sandbox && !place.bucket ? undefined : given.github;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { Config } from "../model/config";
 import type { Environment } from "../model/environment";
 import { UserError } from "../model/errors";
-import { SHARED_STACKS, stacksOf } from "../model/names";
+import { sharedStacksOf, stacksOf } from "../model/names";
 import type { Request } from "../runtime/deploy/prepare";
 import { adoptUnkeyedState, localStateDir, type StatePlace, stateKey, statePath } from "../runtime/deploy/state";
 import { packagePath } from "../runtime/util/paths";
@@ -23,12 +23,12 @@ export function beforeTerraform(config: Config, env: Environment, place: StatePl
   claimOutputFolder(outdir, command.pid, `${config.name}.${config.region}.${env.id}`);
 
   if (command.startsTerraform) adoptUnkeyedState(place);
-  const stacks = stacksOf(env);
+  const stacks = stacksOf(config, env);
   const bucket = command.startsTerraform
     ? askAws({
         config,
         moveFrom: place.bucket && place.root,
-        tearsDown: env.isMain && Object.values(SHARED_STACKS).some(command.destroys),
+        tearsDown: sharedStacksOf(config, env).some(command.destroys),
       })
     : stacks.map((stack) => rememberedBackend(outdir, stack).bucket).find((known) => isNameOf(known, place));
   for (const stack of stacks) forgetOtherBackend(outdir, stack, { ...place, bucket: bucket ?? place.bucket });

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { currentEnvironment, environmentNamed } from "../../model/environment";
+import { environmentNamed, previewNamed } from "../../model/environment";
 import { reportFailure, UserError } from "../../model/errors";
 import { hasBucket } from "../../runtime/clients/s3";
 import { type Deployed, openEnvironment } from "../deployed";
@@ -42,8 +42,8 @@ export function define(command: Command): void {
 }
 
 async function open(branch?: string, { comment }: { comment?: number } = {}): Promise<[Deployed, PreviewComment?]> {
-  const env = branch === undefined ? currentEnvironment() : environmentNamed(branch);
-  if (env.isMain) throw new UserError("main is not a preview. Name a branch, or set SPARKYARD_ENV to one.");
+  const env = previewNamed(branch ?? process.env.SPARKYARD_ENV ?? "main");
+  if (env.name === "main") throw new UserError("main is not a preview. Name a branch, or set SPARKYARD_ENV to one.");
   const preview = await openEnvironment(env);
   return [preview, comment ? new PreviewComment(preview.config.name, comment) : undefined];
 }

@@ -22,7 +22,7 @@ interface Lock extends LockInfo {
 /** None for local state, whose lock ends with its process. */
 export function lockFindings(s3: S3Client, config: Config): Promise<Finding>[] {
   if (config.stateBucket === false) return [];
-  return [finding("State locks", async () => verdict(await locks(s3, config)))];
+  return [finding("State locks", async () => verdict(config, await locks(s3, config)))];
 }
 
 /** Does what `terraform force-unlock` does, with no need for the stack's folder or its branch. Returns the stack. */
@@ -45,9 +45,9 @@ async function locks(s3: S3Client, config: Config): Promise<Lock[]> {
 }
 
 /** Another environment's lock does not stop this one's deploy. */
-function verdict(held: readonly Lock[]): Verdict {
+function verdict(config: Config, held: readonly Lock[]): Verdict {
   if (held.length === 0) return ok("None is held.");
-  const needed = stacksOf(currentEnvironment());
+  const needed = stacksOf(config, currentEnvironment(config));
   const lines = held.flatMap(({ stack, ID, Who, Created }) => [
     `${stack} was locked by ${Who} at ${Created.slice(0, 16).replace("T", " ")} UTC. If that deploy has ended, run:`,
     `npx sparkyard doctor --unlock ${ID}`,

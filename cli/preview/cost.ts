@@ -9,7 +9,7 @@ import { ABSENT, table } from "./markdown";
 /** What main would cost with this config, beside what the config that it was last deployed from costs. */
 export async function costOfMerging(preview: Deployed): Promise<string> {
   const kube = await openCluster(preview);
-  const main = await kube.get<V1Namespace>(`/api/v1/namespaces/${environmentNamed("main").namespace}`);
+  const main = await kube.get<V1Namespace>(`/api/v1/namespaces/${environmentNamed("main", preview.config).namespace}`);
   const deployed = main?.metadata?.annotations?.[COST_ANNOTATION];
   return costChange(deployed && JSON.parse(deployed), costSummary(planFleet(preview.config)));
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { PutObjectCommand } from "@aws-sdk/client-s3";
+import { variableFor } from "../../model/environment";
 import { PREVIEW_TOUCHED } from "../../model/names";
 import { unlessMissing } from "../../runtime/clients/aws";
 import { cdktf, failure } from "../deploy/cdktf";
@@ -23,7 +24,7 @@ export async function deployPreview(preview: Deployed, comment?: PreviewComment)
 
   const ending = await cdktf(["deploy", "*", "--auto-approve"], {
     output: join(process.env.CDKTF_OUTPUT ?? "cdktf.out", env.id),
-    env: { SPARKYARD_ENV: env.name },
+    env: { SPARKYARD_ENV: variableFor(env) },
     // A workflow's log is the only record of its deploy, so it gets everything.
     verbose: Boolean(comment),
   });

@@ -12,8 +12,9 @@ import {
   ListObjectVersionsCommand,
   type S3Client,
 } from "@aws-sdk/client-s3";
+import { variableFor } from "../../model/environment";
 import { UserError } from "../../model/errors";
-import { ownStacks, repositoryName, sparkRoleName } from "../../model/names";
+import { clusterName as clusterNameOf, ownStacks, repositoryName, sparkRoleName } from "../../model/names";
 import { clientSettings, unlessMissing } from "../../runtime/clients/aws";
 import { adoptUnkeyedState, managedResources, statePlace } from "../../runtime/deploy/state";
 import { StateStore } from "../../runtime/deploy/state-store";
@@ -36,7 +37,7 @@ async function removeParts(preview: Deployed, store: StateStore, stacks: readonl
     const others = [store.local(stack), await store.remote(stack)].flatMap((state) => additions(state, preview));
     if (others.length === 0) continue;
     throw new UserError(
-      `${stack} also holds ${others.join(", ")}, which only Terraform can remove. With SPARKYARD_ENV set to ${env.name}, run: cdktf destroy '*'`,
+      `${stack} also holds ${others.join(", ")}, which only Terraform can remove. With SPARKYARD_ENV set to ${variableFor(env)}, run: cdktf destroy '*'`,
     );
   }
   await removeFromCluster(preview);
@@ -73,7 +74,7 @@ export function additions(
 async function removeFromCluster(preview: Deployed): Promise<void> {
   const { config, env, aws } = preview;
   const eks = new EKSClient(clientSettings(aws));
-  const { name: clusterName } = config;
+  const clusterName = clusterNameOf(config);
   const { namespace } = env;
   const inCluster = await unlessMissing(eks.send(new ListPodIdentityAssociationsCommand({ clusterName, namespace })));
   if (!inCluster) return;

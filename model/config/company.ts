@@ -5,7 +5,7 @@ import { badProp } from "../errors";
 import { mirrorSchema } from "./mirror";
 
 /** AWS allows 50 on a resource, and Sparkyard, EKS and the autoscaler add their own. */
-const MOST_TAGS = 35;
+export const MOST_TAGS = 35;
 
 const tagKey = z
   .string()
@@ -13,7 +13,7 @@ const tagKey = z
   .max(128)
   .refine((key) => !/^(aws|sparkyard):/i.test(key), "aws: and sparkyard: are reserved, so choose another key");
 
-const principal = z.union(
+export const principal = z.union(
   [
     roleArn.refine(
       (arn) => !arn.includes(":role/AWSReservedSSO_"),
@@ -87,13 +87,9 @@ export const companySettings = {
 type Company = z.output<z.ZodObject<typeof companySettings>>;
 
 /** Refuses settings that contradict each other. */
-export function checkCompany(config: Company & { region: string; bucket: { kmsKey?: string } }): void {
-  const { account, assumeRole, admins, viewers, alerts, bucket, region } = config;
+export function checkCompany({ account, assumeRole, admins, viewers }: Company): void {
   if (account && assumeRole && parseArn(assumeRole).account !== account)
     throw badProp("config", "assumeRole", assumeRole, `give a role in account ${account}`);
-  for (const [prop, arn] of Object.entries({ "alerts.topic": alerts?.topic, "bucket.kmsKey": bucket.kmsKey })) {
-    if (arn && parseArn(arn).region !== region) throw badProp("config", prop, arn, `give one in ${region}`);
-  }
   const named = [...admins, ...viewers].map((each) => JSON.stringify(each));
   const twice = named.find((each, i) => named.indexOf(each) !== i);
   if (twice) throw badProp("config", "one of admins and viewers", JSON.parse(twice), "name each role once");

@@ -1,7 +1,9 @@
-import { defineJob } from "../job";
+import { defineJob, type Job } from "../job";
 import { inRunOrder } from "../job/order";
+import { mapValues } from "../objects";
 import { validate } from "../validate";
 import { checkCompany } from "./company";
+import { checkEnvironments } from "./environment-checks";
 import { OFFICIAL_BASE } from "./image";
 import { mirrored } from "./mirror";
 import { type Config, type ConfigProps, configSchema } from "./schema";
@@ -12,7 +14,10 @@ export type { Config, ConfigProps } from "./schema";
 export function defineConfig(props: ConfigProps): Config {
   const config = validate(configSchema, props, "config");
   checkCompany(config);
+  checkEnvironments(config);
   const { image, mirror } = config;
   const base = image.base === OFFICIAL_BASE && !image.uri ? mirrored(OFFICIAL_BASE, mirror) : image.base;
-  return { ...config, image: { ...image, base }, jobs: inRunOrder(config.jobs.map(defineJob)) };
+  const checked = (jobs: readonly Job[]): Job[] => inRunOrder(jobs.map(defineJob));
+  const environments = mapValues(config.environments, (each) => ({ ...each, jobs: each.jobs && checked(each.jobs) }));
+  return { ...config, image: { ...image, base }, jobs: checked(config.jobs), environments };
 }

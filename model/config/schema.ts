@@ -1,21 +1,10 @@
 import { z } from "zod";
-import { keyArn } from "../arn";
-import { PREVIEW_PREFIX } from "../environment";
-import type { Job } from "../job";
 import { companySettings } from "./company";
+import { bucketName, bucketSettings, environmentSettings, jobList, projectName } from "./environments";
 import { imageSchema } from "./image";
 import { nodeSettings } from "./nodes";
 
 const cidr = z.cidrv4('give an IPv4 range such as "203.0.113.7/32"');
-
-/** The role that deploys previews is granted by name, so nothing else may be named like a preview. */
-const unlikePreview = (name: string): boolean => !`${name}-`.includes(`-${PREVIEW_PREFIX}`);
-const LIKE_PREVIEW = `"-${PREVIEW_PREFIX}" marks the resources of previews, so choose another name`;
-
-const bucketName = z
-  .string()
-  .regex(/^[a-z\d][a-z\d-]{1,61}[a-z\d]$/, "use 3 to 63 lower-case letters, digits and -")
-  .refine(unlikePreview, LIKE_PREVIEW);
 
 const github = z.strictObject({
   /** `owner/name`, spelt as GitHub spells it. `owner@id/name@id` also shuts out a later owner of the name. */
@@ -44,21 +33,17 @@ export const configSchema = z.strictObject({
     .regex(/^[a-z]{2}(-[a-z]+)+-\d$/, 'give an AWS region such as "eu-west-1"')
     .default("us-east-1"),
   /**
-   * Names the cluster, and prefixes every role and repository.
+   * Names the cluster, unless the project joins one, and prefixes every role and repository.
    * @default "sparkyard"
    */
-  name: z
-    .string()
-    .regex(/^[a-z]([a-z\d-]{0,18}[a-z\d])?$/, "use at most 20 lower-case letters, digits and -, starting with a letter")
-    .refine(unlikePreview, LIKE_PREVIEW)
-    .default("sparkyard"),
+  name: projectName.default("sparkyard"),
   /**
    * `large` applies each job's `large` settings, on larger nodes.
    * @default "small"
    */
   profile: z.enum(["small", "large"]).default("small"),
   /** The results of `defineJob`. */
-  jobs: z.array(z.custom<Job>((job) => typeof Object(job).name === "string", "give the result of defineJob")),
+  jobs: jobList,
   /**
    * Who can reach the Kubernetes API: the listed ranges, or with `"private"` only the VPC. A deploy to AWS needs it.
    */
@@ -85,23 +70,9 @@ export const configSchema = z.strictObject({
     .default({ cidr: "10.42.0.0/16" }),
   ...nodeSettings,
   ...companySettings,
+  ...environmentSettings,
   /** The main environment's bucket. */
-  bucket: z
-    .strictObject({
-      /** @default "spark-ml-demo-<account>-<region>" */
-      name: bucketName.optional(),
-      /**
-       * Let `cdktf destroy` delete the bucket and all that is in it.
-       * @default false
-       */
-      destroyData: z.boolean().default(false),
-      /**
-       * The ARN of the key that encrypts this bucket and those of previews.
-       * @default S3's own
-       */
-      kmsKey: keyArn.optional(),
-    })
-    .prefault({}),
+  bucket: bucketSettings.prefault({}),
   /**
    * The bucket for Terraform's state, which the first deploy creates. With `false`, state is in `.sparkyard/state`.
    * @default "<name>-state-<region>-<account>"

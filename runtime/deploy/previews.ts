@@ -1,7 +1,13 @@
 /** Sparkyard finds previews by listing their buckets, which are created first and deleted last. */
 
 import { type Bucket, GetBucketTaggingCommand, paginateListBuckets, type S3Client } from "@aws-sdk/client-s3";
-import { ENVIRONMENT_TAG, type Environment, environmentWithId, PREVIEW_PREFIX } from "../../model/environment";
+import {
+  ENVIRONMENT_TAG,
+  type Environment,
+  environmentWithId,
+  type Naming,
+  PREVIEW_PREFIX,
+} from "../../model/environment";
 import { PREVIEW_RECORD, type Project, previewBucketName, previewsPrefix } from "../../model/names";
 import type { PreviewRecord } from "../../model/records";
 import { unlessMissing } from "../clients/aws";
@@ -15,7 +21,7 @@ export interface FoundPreview {
 }
 
 /** The project's previews in its region. It needs no branch, no Terraform state and no cluster. */
-export async function findPreviews(s3: S3Client, project: Project): Promise<FoundPreview[]> {
+export async function findPreviews(s3: S3Client, project: Project & Naming): Promise<FoundPreview[]> {
   const prefix = previewsPrefix(project);
   const buckets: Bucket[] = [];
   for await (const page of paginateListBuckets({ client: s3 }, { Prefix: prefix }))
@@ -25,7 +31,7 @@ export async function findPreviews(s3: S3Client, project: Project): Promise<Foun
     const account = bucket.slice(bucket.lastIndexOf("-") + 1);
     if (!id?.startsWith(PREVIEW_PREFIX) || previewBucketName(project, id, account) !== bucket) return [];
     const record = await readJson<PreviewRecord>(s3, `s3://${bucket}/${PREVIEW_RECORD}`);
-    return [{ env: environmentWithId(id, record?.branch ?? id), bucket, createdAt: CreationDate as Date }];
+    return [{ env: environmentWithId(id, record?.branch ?? id, project), bucket, createdAt: CreationDate as Date }];
   };
   return (await Promise.all(buckets.map(identify))).flat();
 }
