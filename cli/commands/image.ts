@@ -69,7 +69,7 @@ async function push(target: string | undefined): Promise<void> {
   const sandbox = currentSandbox();
   if (sandbox && !sandbox.pods)
     throw new UserError("This sandbox has no registry; start one with: sparkyard sandbox --pods");
-  if (!target) return pushToEcr({ aws, recipe, repository: repositoryName(config, currentEnvironment()) });
+  if (!target) return pushToEcr({ aws, recipe, repository: repositoryName(config, currentEnvironment(config)) });
   const reference = repositoryOf(target) === target ? `${target}:${imageTag(recipe)}` : target;
   const logins = await Promise.all([recipe.base, reference].map((image) => loginFor(image, aws)));
   console.log(`The image is ${reference}@${await pushImage(recipe, reference, ...logins)}`);
