@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SPARK_VERSION } from "../spark/versions";
 
-export const OFFICIAL_BASE = `docker.io/library/spark:${SPARK_VERSION}-scala2.13-java17-python3-ubuntu` as const;
+export const OFFICIAL_BASE = `docker.io/library/spark:${SPARK_VERSION}-scala2.13-java21-python3-ubuntu` as const;
 
 const REFERENCE = /^([a-z\d][a-z\d.-]*(:\d+)?\/)?[a-z\d][a-z\d._/-]*(?=[:@])(:\w[\w.-]{0,127})?(@sha256:[\da-f]{64})?$/;
 /** An official Spark image, which has no S3A jars and no NumPy. */
@@ -82,7 +82,7 @@ export const imageSchema = z
       .default([]),
     /**
      * The image to build on. It needs the layout, Spark and Python of the official one.
-     * @default "docker.io/library/spark:4.1.2-scala2.13-java17-python3-ubuntu"
+     * @default "docker.io/library/spark:4.1.2-scala2.13-java21-python3-ubuntu"
      */
     base: reference.default(OFFICIAL_BASE),
     /**
