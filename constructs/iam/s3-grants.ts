@@ -1,5 +1,5 @@
 import { parseS3 } from "../../model/s3-uri";
-import { allow, type Statement } from "./policy";
+import { inParts, type Statement } from "./policy";
 
 /** Each is an S3 file, folder or glob. */
 export interface S3Access {
@@ -16,9 +16,6 @@ const WRITE = [
   "s3:ListMultipartUploadParts",
 ];
 
-/** Keeps a statement well inside the size of one managed policy. */
-const RESOURCES_PER_STATEMENT = 20;
-
 /**
  * What S3A needs for these places and no others. Objects are granted by prefix. Listing is granted per bucket, since
  * without that S3 answers 403 instead of 404 for a missing key, and S3A asks for missing keys all the time.
@@ -29,19 +26,11 @@ export function s3Statements(partition: string, { list = [], read, write = [] }:
   const objects = (uris: readonly string[]): string[] =>
     uris.flatMap((uri) => keyPatterns(parseS3(uri).key).map((pattern) => `${buckets([uri])[0]}/${pattern}`));
   return [
-    ...grant(["s3:ListBucket"], buckets([...list, ...read, ...write])),
-    ...grant(["s3:ListBucketMultipartUploads"], buckets(write)),
-    ...grant(["s3:GetObject"], objects(read)),
-    ...grant(WRITE, objects(write)),
+    ...inParts(["s3:ListBucket"], buckets([...list, ...read, ...write])),
+    ...inParts(["s3:ListBucketMultipartUploads"], buckets(write)),
+    ...inParts(["s3:GetObject"], objects(read)),
+    ...inParts(WRITE, objects(write)),
   ];
-}
-
-function grant(actions: readonly string[], resources: readonly string[]): Statement[] {
-  const distinct = [...new Set(resources)].sort();
-  const count = Math.ceil(distinct.length / RESOURCES_PER_STATEMENT);
-  return Array.from({ length: count }, (_, i) =>
-    allow(actions, distinct.slice(i * RESOURCES_PER_STATEMENT, (i + 1) * RESOURCES_PER_STATEMENT)),
-  );
 }
 
 /** IAM knows only `*` and `?`, and reads `${…}` as a variable. The key as written is granted too: it may be no glob. */

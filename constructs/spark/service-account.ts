@@ -5,12 +5,14 @@ import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
 import { badProp } from "../../model/errors";
 import type { Job } from "../../model/job";
-import { locationsOf } from "../../model/job/locations";
+import { locationsOf, tablesOf } from "../../model/job/locations";
 import { SERVICE_ACCOUNT } from "../../model/spark/manifest";
+import { tableStatements } from "../iam/glue-grants";
 import { declaredStatements } from "../iam/grants";
 import type { Grant, Grantee } from "../iam/pod-identity";
 import { PodIdentity, type PodIdentityProps } from "../iam/pod-identity";
 import { type BucketProps, bucketOf } from "../storage/bucket";
+import { Account } from "../terraform/account";
 import type { SparkNamespace } from "./namespace";
 
 export const RBAC = "rbac.authorization.k8s.io";
@@ -72,9 +74,12 @@ export class SparkServiceAccount extends Construct implements Grantee {
     this.identity.grant(grant);
   }
 
-  /** Grants what these jobs declare: their inputs, outputs, keys, secrets and statements. */
+  /** Grants what these jobs declare: their inputs, outputs, tables, keys, secrets and statements. */
   grantJobs(jobs: readonly Job[], bucket: BucketProps): void {
-    this.grant({ ...locationsOf(jobs, bucketOf(bucket)), statements: declaredStatements(jobs) });
+    this.grant({
+      ...locationsOf(jobs, bucketOf(bucket)),
+      statements: [...declaredStatements(jobs), ...tableStatements(Account.of(this), tablesOf(jobs))],
+    });
     if (jobs.some(({ secrets }) => Object.keys(secrets).length > 0)) this.role.putRule([DRIVER_RULE, SECRETS_RULE]);
   }
 }

@@ -1,4 +1,7 @@
 import { z } from "zod";
+import { badProp } from "../errors";
+import type { Job } from "../job";
+import { usesTables } from "../job/input";
 import { SPARK_VERSION } from "../spark/versions";
 
 export const OFFICIAL_BASE = `docker.io/library/spark:${SPARK_VERSION}-scala2.13-java21-python3-ubuntu` as const;
@@ -105,3 +108,30 @@ export type ImageSettings = z.output<typeof imageSchema>;
 
 /** The `image` settings as a user writes them. */
 export type ImageProps = z.input<typeof imageSchema>;
+
+/** Iceberg's own AWS SDK. Its Glue client fails unless this comes before the SDK of S3A on the class path. */
+export const GLUE_JAR = "org.apache.iceberg:iceberg-aws-bundle:1.12.0";
+const ICEBERG_JAR = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0";
+export const TABLE_JARS: readonly string[] = [GLUE_JAR, ICEBERG_JAR];
+
+/** The SHA-256 of each jar that a job's settings can bring. */
+export const JAR_PINS: Readonly<Record<string, string>> = {
+  [GLUE_JAR]: "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
+  [ICEBERG_JAR]: "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
+};
+
+/** The jars that these jobs' settings need, in any environment. */
+export function jobJars(jobs: readonly Job[]): string[] {
+  const withPreviews = jobs.flatMap((job) => [job, { ...job, inputs: job.preview?.inputs ?? {} }]);
+  return [...(withPreviews.some(usesTables) ? TABLE_JARS : [])];
+}
+
+/** The image's settings with the jars that the jobs need. */
+export function withJobJars<Image extends Pick<ImageSettings, "jars">>(image: Image, jobs: readonly Job[]): Image {
+  const needed = jobJars(jobs);
+  const own = image.jars.filter((jar) => !needed.includes(jar));
+  const clash = own.find((jar) => needed.map(artifactName).includes(artifactName(jar)));
+  if (clash)
+    throw badProp("config", "a jar in image.jars", clash, `remove it, since the jobs bring ${needed.join(" and ")}`);
+  return { ...image, jars: [...needed, ...own] };
+}

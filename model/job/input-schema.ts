@@ -16,9 +16,38 @@ const sample = z.strictObject({
   sample: z.string().min(1),
 });
 
-export const inputSchema = z.union([z.string().min(1, "give a path or an S3 URI"), hubFile, sample], {
-  error: "give a path, an S3 URI, { hub, file } or { sample }",
+const table = z.strictObject({
+  /** An Iceberg table in the Glue catalog, as `database.name`. */
+  table: z
+    .string()
+    .toLowerCase()
+    .regex(
+      /^[a-z]\w{0,179}\.[a-z_]\w{0,251}$/,
+      "give database.name, each of letters, digits and _, starting with a letter",
+    ),
+  /**
+   * The S3 folder of a table that exists already, or that its database puts elsewhere. The jobs' role is granted it.
+   * @default tables/DATABASE.db/NAME in the environment's bucket
+   */
+  location: z
+    .string()
+    .regex(/^s3a?:\/\/[a-z\d.-]+\/[^*?[{/][^*?[{]*$/, "give the s3:// URI of the table's folder")
+    .optional(),
 });
+
+export const inputSchema = z.union([z.string().min(1, "give a path or an S3 URI"), hubFile, sample, table], {
+  error: "give a path, an S3 URI, { table }, { hub, file } or { sample }",
+});
+
+const PLACE = "give a prefix, bucket:PREFIX, an s3:// URI with a prefix, or { table }";
+
+export const outputSchema = z.union(
+  [
+    z.string().regex(/^(s3a?:\/\/[a-z\d.-]+\/|bucket:)?(?!\/)([^*?:[\]{}]|\{date[^{}]*\})+$/, `${PLACE}; no wildcard`),
+    table,
+  ],
+  { error: PLACE },
+);
 
 /**
  * Where a job's data comes from. A string is a file, folder or glob: `s3://bucket/key` and `bucket:key` (in the main
@@ -27,3 +56,7 @@ export const inputSchema = z.union([z.string().min(1, "give a path or an S3 URI"
 export type Input = z.output<typeof inputSchema>;
 export type HubFile = z.output<typeof hubFile>;
 export type Sample = z.output<typeof sample>;
+export type Table = z.output<typeof table>;
+
+/** What a job writes in place: a table, an `s3://` folder, or a prefix in the environment's bucket. */
+export type Output = z.output<typeof outputSchema>;

@@ -1,8 +1,8 @@
 import { EVENT_LOGS_PREFIX, INPUTS_PREFIX, PROGRAMS_PREFIX } from "../names";
 import { isS3, parseS3 } from "../s3-uri";
 import { onAnyDate } from "./dates";
-import { isRemote } from "./input";
-import { outputUri } from "./output";
+import { isRemote, isTable, tablesIn } from "./input";
+import { anyDate, folderUri, outputUri } from "./output";
 import type { Job } from "./schema";
 
 /** An S3 file, folder or glob, and the key that encrypts it. */
@@ -28,24 +28,39 @@ export interface Bucket {
   readonly kmsKey?: string;
 }
 
-/** What jobs read in place, on any date: their inputs, and programs that lie in S3. */
-export function inputLocations(jobs: readonly Job[]): S3Location[] {
+/** What jobs read in place, on any date: their inputs, and programs that lie in S3. `bucket` has the tables that give no location. */
+export function inputLocations(jobs: readonly Job[], bucket?: string): S3Location[] {
   return jobs.flatMap((job) =>
-    [...Object.entries(onAnyDate(job).inputs), ["program", job.program] as const].flatMap(([name, uri]) =>
-      isRemote(uri) && isS3(uri) ? [{ uri, kmsKey: job.kmsKeys[name] }] : [],
-    ),
+    [...Object.entries(onAnyDate(job).inputs), ["program", job.program] as const].flatMap(([name, input]) => {
+      const uri = isTable(input) ? (bucket ? folderUri(input, bucket) : input.location) : input;
+      return uri && isRemote(uri) && isS3(uri) ? [{ uri, kmsKey: job.kmsKeys[name] }] : [];
+    }),
   );
 }
 
+/** The tables that jobs read and write, as `database.name`. */
+export function tablesOf(jobs: readonly Job[]): { read: string[]; write: string[] } {
+  const among = (kind: "inputs" | "outputs"): string[] =>
+    jobs.flatMap((job) => tablesIn(job[kind]).map(([, { table }]) => table));
+  return { read: among("inputs"), write: among("outputs") };
+}
+
+/** Where jobs write, on any date: their results, their named outputs and their tables. */
 export function outputLocations(jobs: readonly Job[], bucket: string): S3Location[] {
-  return jobs.map((job) => ({ uri: outputUri(job, bucket), kmsKey: job.kmsKeys.output }));
+  return jobs.flatMap((job) => [
+    { uri: outputUri(job, bucket), kmsKey: job.kmsKeys.output },
+    ...Object.entries(job.outputs).map(([name, output]) => ({
+      uri: anyDate(folderUri(output, bucket)),
+      kmsKey: job.kmsKeys[name],
+    })),
+  ]);
 }
 
 /** Everywhere that jobs read and write. */
 export function locationsOf(jobs: readonly Job[], { bucket, kmsKey }: Bucket): Required<S3Locations> {
   const own = (prefix: string): S3Location => ({ uri: `s3://${bucket}/${prefix}`, kmsKey });
   return {
-    read: [own(PROGRAMS_PREFIX), own(INPUTS_PREFIX), ...inputLocations(jobs)],
+    read: [own(PROGRAMS_PREFIX), own(INPUTS_PREFIX), ...inputLocations(jobs, bucket)],
     write: [own(EVENT_LOGS_PREFIX), ...outputLocations(jobs, bucket)],
   };
 }
@@ -60,9 +75,11 @@ export function writingKeys(job: Job, bucket: Bucket): Record<string, string> {
 
 /** A name for each thing that the role is granted on a job's behalf. */
 export function grantsOf(job: Job, bucket: string): string[] {
-  const locations = [...inputLocations([job]), ...outputLocations([job], bucket)];
+  const locations = [...inputLocations([job], bucket), ...outputLocations([job], bucket)];
+  const { read, write } = tablesOf([job]);
   return [
     ...locations.flatMap(({ uri, kmsKey }) => (kmsKey ? [uri, kmsKey] : uri)),
+    ...[...read, ...write].map((table) => `the table ${table}`),
     ...Object.values(job.secrets).map(({ arn }) => arn),
     ...job.policyStatements.map(({ Action, Resource }) => `${Action} on ${Resource}`),
   ];

@@ -3,7 +3,17 @@ import type { S3Client } from "@aws-sdk/client-s3";
 import { digest } from "../../../model/digest";
 import { UserError } from "../../../model/errors";
 import type { Job } from "../../../model/job";
-import { hubHints, type Input, isRemote, isSample } from "../../../model/job/input";
+import {
+  type FileInput,
+  fileInputs,
+  hubHints,
+  type Input,
+  isRemote,
+  isSample,
+  tablesIn,
+  usesTables,
+} from "../../../model/job/input";
+import { folderUri, writes } from "../../../model/job/output";
 import { INPUTS_PREFIX } from "../../../model/names";
 import { mapValues } from "../../../model/objects";
 import { isS3 } from "../../../model/s3-uri";
@@ -11,26 +21,43 @@ import { type Bundle, bundleOf, type Program, programOf } from "./bundle";
 import { type FileHash, fileHashes } from "./hashes";
 import { type LocalFiles, listLocal, localPath } from "./local";
 import { listRemote } from "./remote";
+import type { TableSource } from "./tables";
 
 /** What a job is made from, with every path absolute. */
-export type Sources = Program &
-  Pick<Job, "inputs"> & {
-    readonly scheduled: boolean;
-    /** What to add when an input cannot be found, by its name. */
-    readonly hints?: Readonly<Record<string, string>>;
-  };
+export type Sources = Program & {
+  /** Those that are files, less what the deploy itself writes. */
+  readonly inputs: Readonly<Record<string, FileInput>>;
+  readonly scheduled: boolean;
+  /** Those that it reads or writes, by their names in the job, and the bucket that new ones go to. */
+  readonly catalog?: { readonly bucket: string; readonly tables: Readonly<Record<string, TableSource>> };
+  /** What to add when an input cannot be found, by its name. */
+  readonly hints?: Readonly<Record<string, string>>;
+};
 
-/** A job's program and inputs, with paths that hold wherever Terraform runs. */
-export function sourcesOf(job: Job): Sources {
-  const absolute = (input: Input): Input => {
+/**
+ * A job's program and inputs, with paths that hold wherever Terraform runs. What one of the deploy's `jobs` writes is
+ * not looked at: it may not exist yet, and it would differ in every plan that follows a run.
+ */
+export function sourcesOf(job: Job, bucket = "", jobs: readonly Job[] = [job]): Sources {
+  const absolute = (input: FileInput): FileInput => {
     if (isSample(input)) return { sample: resolve(input.sample) };
     return typeof input === "string" && !isRemote(input) ? resolve(input) : input;
   };
+  const scheduled = Boolean(job.schedule);
+  const isGiven = (input: Input): boolean => !jobs.some((each) => !each.schedule && writes(each, input, bucket));
+  const inputs = Object.entries(fileInputs(job)).filter(([, input]) => isGiven(input));
+  const tables = mapValues(Object.fromEntries(tablesIn({ ...job.inputs, ...job.outputs })), (table, name) => ({
+    table: table.table,
+    location: folderUri(table, bucket),
+    isOutput: name in job.outputs,
+    isWatched: !scheduled && name in job.inputs && isGiven(table),
+  }));
   const hints = hubHints(job);
   return {
     ...programOf(job),
-    inputs: mapValues(job.inputs, absolute),
-    scheduled: Boolean(job.schedule),
+    inputs: mapValues(Object.fromEntries(inputs), absolute),
+    scheduled,
+    ...(usesTables(job) && { catalog: { bucket, tables } }),
     ...(Object.keys(hints).length > 0 && { hints }),
   };
 }
@@ -73,8 +100,23 @@ export async function findSources(s3: S3Client, sources: Sources): Promise<Found
   for (const [name, input] of Object.entries(sources.inputs))
     await look(name, input).catch(blame(`input ${name}`, sources.hints?.[name]));
   if (isS3(sources.program)) await look("the program", sources.program).catch(blame("program"));
+  const { bucket = "", tables = {} } = sources.catalog ?? {};
+  for (const [name, table] of Object.entries(tables))
+    remote[name] = await glue()
+      .lookAtTable(s3, table, bucket)
+      .catch(blame(`${table.isOutput ? "output" : "input"} ${name}`));
   const localContent = digest([bundle.digest, Object.entries(uploads).map(([name, upload]) => [name, keyOf(upload)])]);
   return { bundle, uploads, localContent, content: digest([localContent, remote]) };
+}
+
+/** Creates the missing databases of the tables that a job writes. */
+export async function createDatabases(s3: S3Client, { catalog }: Sources): Promise<void> {
+  if (catalog) await glue().createDatabases(s3, Object.values(catalog.tables));
+}
+
+/** Glue's client is large, so only jobs with tables load it. */
+function glue(): typeof import("./tables") {
+  return require("./tables");
 }
 
 /** The key of an uploaded file, or the prefix of an uploaded folder. */

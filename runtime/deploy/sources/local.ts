@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { digest } from "../../../model/digest";
 import { UserError } from "../../../model/errors";
 import { selection } from "../../../model/job/glob";
-import { type Input, isSample, type SampleWriter } from "../../../model/job/input";
+import { type Input, isSample, isTable, type SampleWriter } from "../../../model/job/input";
 import { cached } from "../../toolchain/cache";
 import { fileHashes } from "./hashes";
 import { downloadHubFile } from "./hub";
@@ -20,6 +20,7 @@ export interface LocalFiles {
 /** The absolute path or glob of an input on this machine, after making the sample or downloading the file. */
 export async function localPath(input: Input): Promise<string> {
   if (typeof input === "string") return resolve(input);
+  if (isTable(input)) throw new UserError(`${input.table} is a table, and has no path`);
   if (!isSample(input)) return downloadHubFile(input);
   const module = resolve(input.sample);
   return cached(`sample-${basename(dirname(module))}`, readFileSync(module, "utf8"), async (dir) => {

@@ -1,0 +1,78 @@
+/** A job's tables and their databases, as the deploy finds them in Glue. */
+import {
+  CreateDatabaseCommand,
+  DeleteDatabaseCommand,
+  GetDatabaseCommand,
+  paginateGetDatabases,
+} from "@aws-sdk/client-glue";
+import type { S3Client } from "@aws-sdk/client-s3";
+import { messageOf, UserError } from "../../../model/errors";
+import { databaseOf, folderUri } from "../../../model/job/output";
+import { unlessMissing } from "../../clients/aws";
+import { currentSnapshot, findTable, glueBeside } from "../../clients/glue";
+
+export interface TableSource {
+  readonly table: string;
+  /** The folder that the jobs' role is granted. */
+  readonly location: string;
+  readonly isOutput: boolean;
+  /** Whether it must exist now, and its snapshot is part of the fingerprint. */
+  readonly isWatched: boolean;
+}
+
+/** Refuses a table that the job could not use, and returns its snapshot if that is watched. */
+export async function lookAtTable(s3: S3Client, source: TableSource, bucket: string): Promise<string | null> {
+  const { table, location, isOutput, isWatched } = source;
+  const refused = (error: unknown): never => {
+    throw new UserError(`${table} cannot be looked up in Glue: ${messageOf(error)}`, { cause: error });
+  };
+  const found = await findTable(s3, table).catch(refused);
+  if (found && !found.metadata) {
+    const remedy = isOutput
+      ? "choose another name"
+      : `give its files as the input${found.location && `: ${found.location}`}`;
+    throw new UserError(`${table} is in Glue, but is not an Iceberg table; ${remedy}`);
+  }
+  if (!found && isWatched)
+    throw new UserError(`Glue has no table ${table}. If a schedule is to create it, add this job once that has run`);
+  if (!found && !isOutput) return null;
+
+  const actual = folderUri(found?.location ?? (await newLocation(s3, table, bucket).catch(refused)), bucket);
+  if (!`${actual}/`.startsWith(`${location}/`)) {
+    const place = found ? `has its files in ${actual}` : `would be created in ${actual}`;
+    const remedy =
+      actual === folderUri({ table }, bucket)
+        ? "remove its location"
+        : `write { table: "${table}", location: "${actual}" }`;
+    throw new UserError(`${table} ${place}, which is not granted to the job; ${remedy}`);
+  }
+  return isWatched ? currentSnapshot(s3, table) : null;
+}
+
+/** Where Iceberg would create a table. */
+async function newLocation(s3: S3Client, table: string, bucket: string): Promise<string> {
+  const [Name, name] = table.split(".");
+  const folder = (await unlessMissing(glueBeside(s3).send(new GetDatabaseCommand({ Name }))))?.Database?.LocationUri;
+  return folder ? `${folder.replace(/\/+$/, "")}/${name}` : folderUri({ table }, bucket);
+}
+
+/** Terraform does not own these, so that no destroy can drop one, and so that one may exist already. */
+export async function createDatabases(s3: S3Client, tables: readonly TableSource[]): Promise<void> {
+  const glue = glueBeside(s3);
+  for (const Name of new Set(tables.filter(({ isOutput }) => isOutput).map(({ table }) => databaseOf(table)))) {
+    if (await unlessMissing(glue.send(new GetDatabaseCommand({ Name })))) continue;
+    await glue.send(new CreateDatabaseCommand({ DatabaseInput: { Name } })).catch((error) => {
+      // Another job's step may have been quicker.
+      if (error.name !== "AlreadyExistsException") throw error;
+    });
+  }
+}
+
+/** Drops the databases whose names start so, with their tables. Files stay. */
+export async function dropDatabases(s3: S3Client, prefix: string): Promise<void> {
+  const client = glueBeside(s3);
+  const names: string[] = [];
+  for await (const page of paginateGetDatabases({ client }, {}))
+    names.push(...(page.DatabaseList ?? []).flatMap(({ Name }) => (Name?.startsWith(prefix) ? [Name] : [])));
+  for (const Name of names) await unlessMissing(client.send(new DeleteDatabaseCommand({ Name })));
+}
