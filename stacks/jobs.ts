@@ -60,7 +60,7 @@ export class JobsStack extends SparkyardStack {
     };
     for (const job of jobs) {
       const after = job.after.flatMap((name) => this.jobs[name] ?? []);
-      this.jobs[job.name] = new SparkJob(this, `job-${job.name}`, { ...shared, job, after });
+      this.jobs[job.name] = new SparkJob(this, `job-${job.name}`, { ...shared, job, jobs, after });
     }
     // A preview has no schedules, and its bucket goes as a whole.
     if (env.isMain) this.addUpkeep(cluster.connection);

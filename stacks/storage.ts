@@ -19,7 +19,7 @@ export class StorageStack extends SparkyardStack {
     const { name, kubernetesVersion } = config;
     super(scope, ownStacks(env).storage, props);
     this.addPreflight({
-      jobs: jobsFor(config, env, this.account.id).map(sourcesOf),
+      jobs: jobsFor(config, env, this.account.id).map((job, _, jobs) => sourcesOf(job, this.bucketName, jobs)),
       known: refusals,
       ifNewCluster: props.newClusterRefusals,
       ciRole: env.isMain && config.github ? ciNames(config).previewRole : undefined,

@@ -3,9 +3,9 @@ import type { Construct } from "constructs";
 import { digest } from "../../model/digest";
 import type { Job } from "../../model/job";
 import { isDated } from "../../model/job/dates";
-import { isRemote, sampleNames } from "../../model/job/input";
+import { fileInputs, isRemote, sampleNames } from "../../model/job/input";
 import { type Bucket, grantsOf, writingKeys } from "../../model/job/locations";
-import { outputUri } from "../../model/job/output";
+import { outputFolders, outputUri, warehouseOf } from "../../model/job/output";
 import { EVENT_LOGS_PREFIX, programKeys } from "../../model/names";
 import { mapValues } from "../../model/objects";
 import { toS3a } from "../../model/s3-uri";
@@ -24,6 +24,8 @@ export interface JobStepsProps extends Bucket {
   readonly image: string;
   readonly environment?: string;
   readonly after: readonly JobSteps[];
+  /** All of the deploy's. */
+  readonly jobs: readonly Job[];
   readonly dependsOn: readonly ITerraformDependable[];
 }
 
@@ -40,14 +42,24 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
   const { job, cluster, namespace, bucket, image, environment, after, dependsOn } = props;
   const { name: jobName, deadlineMinutes } = job;
   const aws = Account.of(scope).access;
-  const deployed = { aws, cluster, namespace, bucket, sources: sourcesOf(job) };
+  const deployed = { aws, cluster, namespace, bucket, sources: sourcesOf(job, bucket, props.jobs) };
   const output = outputUri(job, bucket);
   const remote = Object.values(job.inputs).filter(isRemote);
   const upstream = after.flatMap((each) => [each.fingerprint, each.output]);
   const kmsKeys = writingKeys(job, props);
+  const outputs = mapValues(outputFolders(job, bucket), toS3a);
   const probe = new Probe(scope, "probe", "job", {
     ...deployed,
-    definition: [definitionOf(job), image, bucket, output, ...remote, ...upstream, ...Object.values(kmsKeys)],
+    definition: [
+      definitionOf(job),
+      image,
+      bucket,
+      output,
+      ...remote,
+      ...upstream,
+      ...Object.values(kmsKeys),
+      ...Object.values(outputs),
+    ],
     limits: [job.keepRuns, job.retries, deadlineMinutes],
   });
   const name = probe.answer("name");
@@ -56,10 +68,12 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
   const inBucket = (key: string): string => `s3a://${bucket}/${key}`;
   const spec = applicationSpec(job, {
     ...(mapValues(programKeys(probe.answer("bundle")), inBucket) as Pick<Placement, "launcher" | "bundle">),
-    inputs: mapValues(job.inputs, (input, key) =>
+    inputs: mapValues(fileInputs(job), (input, key) =>
       isRemote(input) ? toS3a(input) : inBucket(probe.answer(`input-${key}`)),
     ),
     output: toS3a(output),
+    outputs,
+    catalogs: { glue: { region: aws.region, warehouse: warehouseOf(bucket) } },
     fingerprint,
     upstream: Object.fromEntries(after.map((each) => [each.job.name, toS3a(each.output)])),
     samples: sampleNames(job.inputs),
@@ -102,7 +116,8 @@ function definitionOf(given: Job): string {
     bundle: "",
     output: "",
     fingerprint: "-",
-    inputs: mapValues(job.inputs, () => ""),
+    inputs: mapValues(fileInputs(job), () => ""),
+    outputs: mapValues(outputFolders(job, ""), () => ""),
     cluster,
   };
   const spec = applicationSpec(job, { ...placement, samples: sampleNames(job.inputs) });

@@ -51,6 +51,12 @@ export interface SparkJobProps extends BucketProps {
   readonly after?: readonly SparkJob[];
 
   /**
+   * All the jobs of the deploy. What one of them writes there is no part of this job's fingerprint.
+   * @default this job and those before it
+   */
+  readonly jobs?: readonly Job[];
+
+  /**
    * What else must exist before the job is submitted.
    * @default nothing
    */
@@ -76,6 +82,7 @@ export class SparkJob extends Construct {
   /** The cluster and the namespace, in which a job's name must be its own. */
   private readonly where: string;
   private readonly bucket: string;
+  private readonly lineage: readonly Job[];
 
   constructor(scope: Construct, id: string, props: SparkJobProps) {
     super(scope, id);
@@ -90,9 +97,11 @@ export class SparkJob extends Construct {
     serviceAccount?.grantJobs([job], props);
 
     const bucket = bucketOf(props);
+    this.lineage = [...new Set([job, ...after.flatMap(({ lineage }) => lineage)])];
     const steps = addJobSteps(this, {
       ...bucket,
       job,
+      jobs: props.jobs ?? this.lineage,
       environment,
       after,
       cluster: cluster.connection,

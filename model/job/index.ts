@@ -6,7 +6,7 @@ import type { Input } from "./input";
 import { checkPlaceholders, valueNames } from "./placeholders";
 import { type Job, type JobProps, jobSchema } from "./schema";
 
-export type { Input } from "./input";
+export type { Input, Output, Table } from "./input";
 export type { Job, JobProps, Params } from "./schema";
 
 export type Profile = "small" | "large";
@@ -26,24 +26,33 @@ export function defineJob(props: JobProps): Job {
   const flags = valueNames(job);
   const twice = flags.find((flag, i) => flags.indexOf(flag) !== i);
   if (twice)
-    throw badProp(at, "a flag", `--${twice}`, "inputs, params and after need distinct names, none of them output");
+    throw badProp(
+      at,
+      "a flag",
+      `--${twice}`,
+      "inputs, outputs, params and after need distinct names, none of them output",
+    );
   checkAccess(at, job);
   checkDates(job);
   checkPlaceholders(job, hasDate);
   return job;
 }
 
-function checkAccess(at: string, { inputs, fileParams, kmsKeys, env, secrets, preview }: Job): void {
-  const places = ["output", "program", ...Object.keys({ ...inputs, ...fileParams, ...preview?.inputs })];
+function checkAccess(at: string, { inputs, outputs, fileParams, kmsKeys, env, secrets, preview }: Job): void {
+  const places = ["output", "program", ...Object.keys({ ...inputs, ...outputs, ...fileParams, ...preview?.inputs })];
   const stray = Object.keys({ ...kmsKeys, ...preview?.kmsKeys }).find((name) => !places.includes(name));
   if (stray) throw badProp(at, "a name in kmsKeys", stray, `give one of ${places.join(", ")}`);
   const both = Object.keys(secrets).find((name) => name in env);
   if (both) throw badProp(at, "a name in env", both, "secrets has it too; remove one");
 }
 
-/** A copy of a job with some settings changed. Objects merge by key, except that each input and secret is replaced whole. */
+/** A copy of a job with some settings changed. Objects merge by key, except that each input, output and secret is replaced whole. */
 export function changeJob(job: Job, changes: Partial<JobProps>): Job {
-  const whole = { inputs: { ...job.inputs, ...changes.inputs }, secrets: { ...job.secrets, ...changes.secrets } };
+  const whole = {
+    inputs: { ...job.inputs, ...changes.inputs },
+    outputs: { ...job.outputs, ...changes.outputs },
+    secrets: { ...job.secrets, ...changes.secrets },
+  };
   return defineJob({ ...merge(job, changes), ...whole });
 }
 

@@ -5,8 +5,8 @@ import type { Job } from "./schema";
 const TOKEN = /\{\{|\}\}|\{([A-Za-z][\w-]*|date[-+:][^{}]*)\}|[{}]/g;
 
 /** The names that a job's program gets a value for: as flags, or as placeholders. */
-export function valueNames({ after, inputs, params }: Job): string[] {
-  return ["output", ...after, ...Object.keys(inputs), ...Object.keys(params)];
+export function valueNames({ after, inputs, outputs, params }: Job): string[] {
+  return ["output", ...after, ...Object.keys(inputs), ...Object.keys(outputs), ...Object.keys(params)];
 }
 
 /** The text with every literal brace doubled, which leaves the launcher nothing to decide. */

@@ -3,7 +3,7 @@ import type { SparkApplicationOverrides } from "../spark/application";
 import { envSchema, kmsKeysSchema, secretsSchema, statementsSchema } from "./access";
 import { checksSchema } from "./checks";
 import { isRemote } from "./input";
-import { inputSchema } from "./input-schema";
+import { inputSchema, outputSchema } from "./input-schema";
 import type { PipelinePlace } from "./pipeline";
 import { mebibytes } from "./resources";
 
@@ -104,6 +104,11 @@ export const jobSchema = sizing.extend({
   /** Each reaches the program as a flag of the same name. */
   inputs: inputs.default({}),
   /**
+   * Folders and tables that the program writes in place. Each reaches it as a flag of the same name. Every other
+   * environment writes a copy of its own.
+   */
+  outputs: z.record(flagName, outputSchema).default({}),
+  /**
    * Parameters whose value, when given, is a file or folder and so becomes an input. With `hubFile`, a value of the
    * form `hf://owner/name` names that file in a Hugging Face repository.
    */
@@ -122,7 +127,7 @@ export const jobSchema = sizing.extend({
   env: envSchema.default({}),
   /** Variables of the driver and the executors, each read from Secrets Manager when a run starts. */
   secrets: secretsSchema.default({}),
-  /** The ARNs of the keys that encrypt S3 inputs and the output, by the input's name, or as `output` or `program`. */
+  /** The ARNs of the keys that encrypt inputs and outputs in S3, by their names, or as `output` or `program`. */
   kmsKeys: kmsKeysSchema.default({}),
   /** IAM statements for whatever else the program uses. The environment's jobs share one role, so all get them. */
   policyStatements: statementsSchema.default([]),

@@ -8,6 +8,7 @@ import { mapValues, merge } from "../objects";
 import { isS3, toS3a } from "../s3-uri";
 import { CONTAINERS, type SparkApplicationSpec, type SparkPodSpec } from "./application";
 import { eventLogConf } from "./measuring";
+import { type Catalogs, tableNames, withCatalogs } from "./tables";
 import { SPARK_VERSION } from "./versions";
 
 export const SERVICE_ACCOUNT = "spark";
@@ -49,6 +50,10 @@ export interface Placement {
   readonly bundle: string;
   readonly inputs: Readonly<Record<string, string>>;
   readonly output: string;
+  /** The named outputs that are folders. */
+  readonly outputs?: Readonly<Record<string, string>>;
+  /** Where the tables are, for a job that has any. */
+  readonly catalogs?: Catalogs;
   /** With it, each try gets a folder under `output`. Without it, `output` itself becomes the result. */
   readonly fingerprint?: string;
   /** The output of each job in `after`. */
@@ -78,7 +83,7 @@ export function applicationSpec(job: Job, placement: Placement): SparkApplicatio
     sparkVersion: SPARK_VERSION,
     mainApplicationFile: placement.launcher,
     arguments: launcherArguments(job, placement),
-    sparkConf: { ...(cluster && clusterConf(job, cluster.eventLogs)), ...job.sparkConf },
+    sparkConf: withCatalogs({ ...(cluster && clusterConf(job, cluster.eventLogs)), ...job.sparkConf }, job, placement),
     driver: podSpec(job, "driver", cluster?.region),
     executor: { ...podSpec(job, "executor", cluster?.region), ...(!job.executors?.dynamic && { instances: count }) },
     restartPolicy: {
@@ -174,6 +179,7 @@ function launcherArguments(job: Job, placement: Placement): string[] {
   const option = (name: string, value: unknown): string[] => [`--${name}`, encodeArgument(String(value))];
   const pairs = (name: string, values: Readonly<Record<string, unknown>> = {}): string[] =>
     Object.entries(values).flatMap(([key, value]) => option(name, `${key}=${value}`));
+  const tables = tableNames(job, placement.catalogs);
   const references = mapValues(job.secrets, ({ arn, field }) => (field ? `${arn}#${field}` : arn));
   return [
     encodeArgument(placement.bundle),
@@ -193,7 +199,9 @@ function launcherArguments(job: Job, placement: Placement): string[] {
     ...(job.schedule && isDated(job) ? option("time-zone", job.schedule.timeZone) : []),
     ...pairs("secret", placement.secretsAreSet ? mapValues(references, () => "") : references),
     ...pairs("after", placement.upstream),
-    ...pairs("value", { ...placement.inputs, ...job.params }),
+    ...pairs("value", { ...placement.inputs, ...placement.outputs, ...tables, ...job.params }),
+    ...Object.keys(tables).flatMap((name) => option("table", name)),
+    ...Object.keys(job.outputs).flatMap((name) => option("writes", name)),
     // The colon keeps an argument from being taken for an option of the launcher's.
     ...(job.args?.flatMap((argument) => option("arg", `:${doubleBraces(argument)}`)) ?? []),
     ...(job.args?.length === 0 ? ["--no-args"] : []),

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import sparkyard
 from sparkyard import JobError, files
 
-from . import results, session
+from . import results, session, tables
 from .arguments import command_line, fill_date, hands_output, scheduled_date
 from .bundle import Bundle
 from .checks import CheckFailed, failures, metrics_line, numbers_of
@@ -37,7 +37,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--deadline", type=lambda minutes: timedelta(minutes=float(minutes)))
     parser.add_argument("--date", type=date.fromisoformat)
     parser.add_argument("--checks", type=json.loads, default={})
-    parser.add_argument("--sample", action="append", default=[])
+    for name in ("sample", "table", "writes"):
+        parser.add_argument(f"--{name}", action="append", default=[])
     parser.add_argument("--no-args", dest="args", action="store_const", const=[])
     parser.add_argument("--arg", dest="args", action="append", type=lambda marked: marked[1:])
     for name in ("value", "after", "secret"):
@@ -65,6 +66,8 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
     cleanup.enter_context(with_secrets(dict(options.secret)))
     cleanup.callback(session.stop)
     session.prepare(bundle, warehouse, is_python=not options.main_class)
+    used = {name: values[name] for name in options.table}
+    tables_read = tables.snapshots(used, options.writes, of_outputs=False)
     if options.main_class:
         run_jar(bundle.program, options.main_class, arguments)
     else:
@@ -74,7 +77,7 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
     if results.holds_file(warehouse):
         files.move(warehouse, f"{result}/warehouse")
     results.write_metrics(result, sparkyard._metrics)
-    if hands_output(options.args) and not results.holds_file(result):
+    if hands_output(options.args) and not options.writes and not results.holds_file(result):
         raise JobError(
             "the program wrote nothing to its output. If it takes other arguments than flags, or is meant to write "
             "nothing there, list its arguments in the job's args."
@@ -99,6 +102,8 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
         "seconds": round((finished - started).total_seconds(), 1),
         "applicationId": session.application_id(),
         **({"date": str(day)} if day else {}),
+        **({"read": {"tables": tables_read}} if used else {}),
+        **({"wrote": {"tables": tables.snapshots(used, options.writes, of_outputs=True)}} if used else {}),
     }
     # A JVM that does not tell is no reason to lose a result.
     with suppress(Exception):
