@@ -19,16 +19,16 @@ job, source, *models = sys.argv[1:]
 spark = session(SPARK_DEFAULTS)
 flags = housing.parse_flags([f"--input={source}", "--output=unused"])
 columns = [*flags.features, flags.label] if job == "housing" else ["Lat", "Lon"]
-data = Input(spark, flags).read(map(Column, columns))
+data = Input(spark, flags).read([Column(name) for name in columns])
 
 
 def score(uri: str) -> object:
     stages = load_pipeline(uri)
     if job == "housing":
-        predict = partial(housing.predict, Regressor(uri, stages), [])
+        predict = partial(housing.predict, Regressor(uri, stages))
     else:
-        predict = partial(uber.assign, from_stages(uri, stages)[1])
-    sums = combined(data.test.map(lambda table: predict(table)[1]), np.add)
+        predict = partial(uber.assign, *from_stages(uri, stages))
+    sums = combined(data.scored.map(lambda each: predict(each[0])[1]), np.add)
     return housing.scores(*sums[1:])["rmse"] if job == "housing" else sums[0] / data.test_rows
 
 

@@ -27,7 +27,6 @@ def parse_flags(argv: Sequence[str] | None) -> Namespace:
     parser.add_argument("--algorithm", choices=["tree", "forest", "boosted"], default="tree")
     parser.add_argument("--depth", type=whole(1, 20), default=5)
     parser.add_argument("--trees", type=whole(1, 1000), default=20)
-    parser.add_argument("--carry", type=names, default=[])
     flags = parser.parse(argv)
     if not flags.features:
         raise JobError("Parameter features: name at least one column")
@@ -42,18 +41,17 @@ def main(argv: Sequence[str] | None = None) -> None:
     source = Input(spark, flags)
     stages = load_pipeline(flags.model) if flags.model else []
     used = saved_columns(Regressor(flags.model, stages)) if stages else training_columns(source, flags)
-    carried = [Column(name, "carried") for name in flags.carry]
-    data = source.read(used + carried)
+    data = source.read(used)
     stages = stages or train(data, flags)
     save_pipeline(f"{flags.output}/model", stages)
 
     model = Regressor(flags.output, stages)
-    sums = write_predictions(data.test, partial(predict, model, [column.key for column in carried]), flags.output)
+    sums = write_predictions(data.scored, partial(predict, model), flags)
     figures = scores(*sums[1:])
     about = {"algorithm": model.algorithm, "featureImportances": model.importances, "unseenCategoryRows": int(sums[0])}
     data.write_metrics(spark, flags.output, figures | about)
     rmse = "" if figures["rmse"] is None else f", RMSE {figures['rmse']:,.6g}"
-    progress(f"predicted {data.test_rows:,} rows{rmse}")
+    progress(f"predicted {data.scored_rows:,} rows{rmse}")
 
 
 def training_columns(source: Input, flags: Namespace) -> list[Column]:
@@ -70,7 +68,7 @@ def saved_columns(model: Regressor) -> list[Column]:
     return [*features, Column(model.label, optional=True)]
 
 
-def predict(model: Regressor, carried: Sequence[str], table: pa.Table) -> tuple[list[pa.Array], Array]:
+def predict(model: Regressor, table: pa.Table) -> tuple[dict[str, pa.Array], Array]:
     """The output's columns; then the count of rows with an unseen category, followed by the arguments of `scores`."""
     features = model.features.matrix(table)
     predictions = model.predict(features)
@@ -82,7 +80,8 @@ def predict(model: Regressor, carried: Sequence[str], table: pa.Table) -> tuple[
     # Any fixed value near the labels keeps their variance from being lost to rounding.
     offsets = labels[known] - model.predict(np.zeros((len(features), 1)))
     sums = [unseen, len(errors), (errors**2).sum(), np.abs(errors).sum(), offsets.sum(), (offsets**2).sum()]
-    return [table[model.label], pa.array(predictions), *table.select(carried).columns], np.array(sums)
+    actual = "actual" if model.label.lower() == "prediction" else model.label
+    return {actual: table[model.label], "prediction": pa.array(predictions)}, np.array(sums)
 
 
 def scores(count: float, squared: float, absolute: float, total: float, squares: float) -> dict[str, object]:

@@ -29,18 +29,18 @@ def main(argv: Sequence[str] | None = None) -> None:
     columns, centres = flags.columns, None
     if flags.model:
         columns, centres = from_stages(flags.model, load_pipeline(flags.model))
-    data = Input(spark, flags).read(map(Column, columns))
+    data = Input(spark, flags).read([Column(name) for name in columns])
     if centres is None:
         centres = train(data, flags.k, flags.seed)
     for index, centre in enumerate(centres):
         progress(f"centre {index}: {', '.join(f'{value:.6g}' for value in centre)}")
     save_pipeline(f"{flags.output}/model", to_stages(columns, centres))
 
-    cost, *sizes = write_predictions(data.test, partial(assign, centres), flags.output)
+    cost, *sizes = write_predictions(data.scored, partial(assign, columns, centres), flags)
     mean = cost / data.test_rows
     figures = {"centres": centres.tolist(), "clusterSizes": list(map(int, sizes)), "meanSquaredDistance": mean}
     data.write_metrics(spark, flags.output, {"columns": columns, **figures})
-    progress(f"assigned {data.test_rows:,} rows, mean squared distance {mean:.6g}")
+    progress(f"assigned {data.scored_rows:,} rows, mean squared distance {mean:.6g}")
 
 
 def train(data: Dataset, k: int, seed: int) -> Array:
@@ -56,9 +56,10 @@ def train(data: Dataset, k: int, seed: int) -> Array:
     return kmeans.fit(matrix(sample.table), sample.weights, k, seed, exact)
 
 
-def assign(centres: Array, table: pa.Table) -> tuple[list[pa.Array], Array]:
-    labels, distances = kmeans.nearest(matrix(table), centres)
-    return [*table.columns, pa.array(labels)], np.r_[distances.sum(), np.bincount(labels, minlength=len(centres))]
+def assign(columns: Sequence[str], centres: Array, table: pa.Table) -> tuple[dict[str, pa.Array], Array]:
+    labels, distances = kmeans.nearest(matrix(table.select(columns)), centres)
+    sums = np.r_[distances.sum(), np.bincount(labels, minlength=len(centres))]
+    return {name: table[name] for name in columns} | {"prediction": pa.array(labels, pa.int32())}, sums
 
 
 if __name__ == "__main__":

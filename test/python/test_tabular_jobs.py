@@ -27,13 +27,16 @@ from yard.transfer import Range, read_ranges, write_files
 def run(spark, tmp_path):
     numbers = count()
 
-    def run(job, source, **params):
+    def run(job, source, *flags, **params):
         output = tmp_path / f"run-{next(numbers)}"
-        job.main([f"--input=file:{source}", f"--output=file:{output}", *(f"--{k}={v}" for k, v in params.items())])
+        params |= {"input": f"file:{source}"} if source else {}
+        job.main([f"--output=file:{output}", *flags, *(f"--{k}={v}" for k, v in params.items())])
+        (output / "_run.json").write_text("{}")
         parts = [part for part in sorted(output.glob("data/part-*")) if part.stat().st_size]
-        rows = pd.concat(pd.read_csv(part, header=None, float_precision="round_trip") for part in parts)
+        read_csv = partial(pd.read_csv, header=None, float_precision="round_trip")
+        rows = pd.concat(map(pd.read_parquet if params.get("format") == "parquet" else read_csv, parts))
         metrics = json.loads((output / "metrics.json").read_text())
-        return SimpleNamespace(rows=rows, metrics=metrics, model=f"file:{output}/model")
+        return SimpleNamespace(rows=rows, metrics=metrics, uri=f"file:{output}", model=f"file:{output}/model")
 
     return run
 
@@ -140,6 +143,47 @@ def test_saved_centres_assign_as_in_stock_mllib(run, spark, tmp_path):
         run(housing, source, model=trained.model)
     with pytest.raises(JobError, match="holds no saved model"):
         run(uber, source, model=f"file:{tmp_path}")
+
+
+def test_a_chain_of_jobs_trains_on_a_result_and_scores_a_table(run, spark, tmp_path):
+    trips = spark.range(400, numPartitions=2).selectExpr(
+        "id + 9007199254740993 as id", "id % 20 * 1.5 as lat", "id % 7 as lon", "timestamp_seconds(id) as at"
+    )
+    trips.write.parquet(f"file:{tmp_path}/features/data")
+    for name in ("_run.json", "metrics.json"):
+        (tmp_path / "features" / name).write_text("{}")
+    after = ["--features", f"file:{tmp_path}/features"]
+    settings = {"k": 3, "carry": "id,at,lat", "format": "parquet"}
+    held_out = run(uber, None, *after, inputFrom="features", **settings)
+    trained = run(uber, None, *after, inputFrom="features", score="all", **settings)
+    written = spark.read.parquet(f"{trained.uri}/data")
+    assert written.schema.simpleString() == (
+        "struct<Lat:double,Lon:double,prediction:int,id:bigint,at:timestamp,held_out:boolean>"
+    )
+    assert written.join(trips, ["id", "at", "lat"]).count() == 400
+    assert trained.rows[trained.rows.held_out].id.tolist() == held_out.rows.id.tolist()
+    assert trained.metrics | {"seconds": 0} == held_out.metrics | {"seconds": 0}
+
+    # Iceberg adds the last two columns to each of its tables.
+    trips.selectExpr("*", "'a.parquet' as _file", "id % 400 as _pos").write.saveAsTable("trips")
+    table = {"input": "spark_catalog.default.trips", "modelFrom": "train", **settings}
+    scored = run(uber, None, *after, "--train", trained.uri, where="lon = 3", **table)
+    expected = trained.rows[trained.rows.Lon == 3].drop(columns="held_out")
+    assert scored.rows.sort_values("id").values.tolist() == expected.values.tolist()
+    assert scored.metrics["trainRows"] == 0
+    with pytest.raises(JobError, match="no result of train; list that job in after"):
+        run(uber, None, **table)
+    with pytest.raises(JobError, match="trips where lon = 9 is empty"):
+        run(uber, None, "--train", trained.uri, where="lon = 9", **table)
+
+
+def test_a_carried_column_is_text_if_the_files_differ_in_its_type(run, tmp_path):
+    (tmp_path / "in").mkdir()
+    saved(districts(100)[:50], tmp_path / "in/a.csv")
+    districts(100)[50:].to_parquet(tmp_path / "in/b.parquet")
+    rows = run(housing, tmp_path / "in", carry="id", format="parquet", score="all", depth=1).rows
+    assert list(rows) == ["median_house_value", "prediction", "id", "held_out"]
+    assert rows.id.tolist() == list(map(str, range(100)))
 
 
 def test_the_result_depends_on_neither_the_formats_of_the_files_nor_the_tasks(run, tmp_path, monkeypatch):

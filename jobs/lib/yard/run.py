@@ -2,6 +2,8 @@
 
 import argparse
 import math
+import re
+import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TypeVar
@@ -9,6 +11,9 @@ from typing import Any, NoReturn, TypeVar
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
 from sparkyard import JobError, files
+
+RECORD = "_run.json"
+"""The file that marks a folder as a job's result."""
 
 _STARTED = time.monotonic()
 _Number = TypeVar("_Number", int, float)
@@ -19,18 +24,42 @@ class Flags(argparse.ArgumentParser):
 
     def __init__(self) -> None:
         super().__init__(add_help=False, allow_abbrev=False)
-        self.add_argument("--input", required=True)
+        self.add_argument("--input")
         self.add_argument("--output", required=True)
 
     def parse(self, argv: Sequence[str] | None = None) -> argparse.Namespace:
-        flags, unknown = self.parse_known_args(argv)
+        """A parameter `inputFrom` or `modelFrom` names the job in `after` whose result is the input or the model."""
+        words, earlier = _without_results(sys.argv[1:] if argv is None else argv)
+        flags, unknown = self.parse_known_args(words)
         if unknown:
             known = ", ".join(sorted(vars(flags).keys() - {"input", "output"}))
             raise JobError(f"There is no parameter {unknown[0].lstrip('-').split('=')[0]}; this job takes {known}")
+        for name, remedy in (("input", "set the job's inputs to {}"), ("model", "give only one of them")):
+            if not (job := getattr(flags, f"{name}From", None)):
+                continue
+            if job not in earlier:
+                raise JobError(f"Parameter {name}From: there is no result of {job}; list that job in after")
+            if getattr(flags, name):
+                raise JobError(f"Parameter {name}From: the job also has the {name} {getattr(flags, name)}; {remedy}")
+            setattr(flags, name, earlier[job])
+        if not flags.input:
+            raise JobError("The job has no input; give it one named input")
         return flags
 
     def error(self, message: str) -> NoReturn:
         raise JobError(message.replace("argument --", "Parameter ", 1))
+
+
+def _without_results(argv: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """Sets aside the flags that hold the results of the jobs in `after`, one of which may well be named `features`."""
+    words, results = list(argv), {}
+    for at in reversed(range(len(words) - 1)):
+        flag, value = argv[at : at + 2]
+        is_other = re.fullmatch(r"--(?!(input|output|model)$)[a-z][a-z\d-]*", flag)
+        if is_other and re.match(r"\w+:/", value) and files.exists(f"{value}/{RECORD}"):
+            results[flag[2:]] = value
+            del words[at : at + 2]
+    return words, results
 
 
 def whole(least: int, most: float = math.inf) -> Callable[[str], int]:

@@ -17,14 +17,14 @@ ROW_BITS = 38
 _BLOCK_BYTES = 8 * 2**20
 # Arrays of this length still fit the processor's cache.
 _BLOCK_ROWS = 100_000
-_PLACE = "(place)"
+PLACE = "(place)"
 
 
 class Block:
     """Rows and their places. Numbers with few decimals are kept as small integers, with no loss."""
 
     def __init__(self, table: pa.Table) -> None:
-        gaps = table[_PLACE].to_numpy() - np.arange(len(table))
+        gaps = table[PLACE].to_numpy() - np.arange(len(table))
         starts = np.flatnonzero(np.diff(gaps, prepend=-1))
         self._runs = gaps[starts], np.diff(starts, append=len(table))
         self._columns = {name: _narrowed(pa.concat_arrays(table[name].chunks)) for name in table.column_names[:-1]}
@@ -43,7 +43,6 @@ class Block:
 
 
 def to_blocks(request: Request, pieces: Sequence[Piece], contents: Iterator[bytes]) -> Iterator[Block | list[Report]]:
-    """Blocks of much the same size, whatever that of the files, and last a report on each piece."""
     reports = [Report(piece.file) for piece in pieces]
 
     def tables() -> Iterator[pa.Table]:
@@ -51,11 +50,16 @@ def to_blocks(request: Request, pieces: Sequence[Piece], contents: Iterator[byte
             own = islice(contents, len(piece.ranges))
             for rows in read_piece(piece, own, request, report):
                 first = (piece.number << ROW_BITS) + report.rows
-                yield rows.table.append_column(_PLACE, pa.array(first + np.flatnonzero(rows.kept)))
+                yield rows.table.append_column(PLACE, pa.array(first + np.flatnonzero(rows.kept)))
             if report.failure:
                 return
 
-    yield from map(Block, _resized(tables()))
+    return packed(tables(), reports)
+
+
+def packed(tables: Iterable[pa.Table], reports: list[Report]) -> Iterator[Block | list[Report]]:
+    """Blocks of much the same size, whatever that of the tables, and last the reports that reading them filled in."""
+    yield from map(Block, _resized(tables))
     yield reports
 
 
@@ -67,6 +71,9 @@ def matrix(table: pa.Table) -> Array:
 def _resized(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     waiting = None
     for table in filter(len, tables):
+        if waiting and waiting.schema != table.schema:
+            yield waiting
+            waiting = None
         waiting = pa.concat_tables([waiting, table]) if waiting else table
         size = min(_BLOCK_ROWS, len(waiting) * _BLOCK_BYTES // waiting.nbytes + 1)
         while len(waiting) >= size:

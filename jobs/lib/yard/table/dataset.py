@@ -4,7 +4,7 @@ import re
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
@@ -16,9 +16,11 @@ from sparkyard import JobError, files, progress
 from sparkyard.files import File
 
 from yard import Array
-from yard.run import Flags, names, number, task_slots, whole, write_metrics
+from yard.run import RECORD, Flags, names, number, task_slots, whole, write_metrics
 from yard.table.blocks import Block, to_blocks
+from yard.table.catalog import is_table, open_table, read_table
 from yard.table.numerals import looks_numeric, trimmed
+from yard.table.output import HELD_OUT
 from yard.table.passes import Blocks, combined
 from yard.table.pieces import plan
 from yard.table.reader import Report, fit_together
@@ -37,6 +39,12 @@ def table_flags() -> Flags:
     flags = Flags()
     flags.add_argument("--seed", type=whole(0, 2**31 - 1), default=42)
     flags.add_argument("--model")
+    flags.add_argument("--inputFrom")
+    flags.add_argument("--modelFrom")
+    flags.add_argument("--where")
+    flags.add_argument("--carry", type=names, default=[])
+    flags.add_argument("--score", choices=["test", "all"], default="test")
+    flags.add_argument("--format", choices=["csv", "parquet"], default="csv")
     flags.add_argument("--rename", type=renames, default={})
     flags.add_argument("--header", type=names, default=[])
     flags.add_argument("--decimal", choices=["point", "comma"])
@@ -48,10 +56,12 @@ def table_flags() -> Flags:
 @dataclass(frozen=True)
 class Dataset:
     train: "RDD[pa.Table]"
-    test: "RDD[pa.Table]"
+    scored: "RDD[tuple[pa.Table, Array | None]]"
+    """The rows to predict, in tables that come with which of their rows are test rows, or None for all."""
     sample: Sample
     """Of the training rows."""
     test_rows: int
+    scored_rows: int
     skipped: Counter[str]
 
     @property
@@ -72,10 +82,16 @@ class Dataset:
 class Input:
     def __init__(self, spark: SparkSession, flags: Namespace) -> None:
         self._context, self._flags = spark.sparkContext, flags
-        self._files = [file for file in files.list_files(flags.input) if file.size and not _NOT_DATA.search(file.uri)]
-        if not self._files:
-            left_out = "READMEs, licences and names that start with . or _"
-            raise JobError(f"{flags.input} is empty: it holds no CSV or Parquet data ({left_out} do not count)")
+        self._table = open_table(spark, flags.input, flags.where) if is_table(flags.input) else None
+        if flags.where and self._table is None:
+            raise JobError(f"Parameter where needs a table, and {flags.input} is none; choose files with a glob")
+        self._files = _data_files(flags.input) if self._table is None else []
+        self._name = flags.input + (f" where {flags.where}" if flags.where else "")
+        added = {"prediction", HELD_OUT} if flags.score == "all" else {"prediction"}
+        if flags.format == "parquet" and (taken := [name for name in flags.carry if name.lower() in added]):
+            raise JobError(
+                f"Parameter carry: the job writes its own {taken[0]}; set rename={taken[0]}=OTHER to carry it"
+            )
 
     def text_columns(self, wanted: Sequence[str]) -> set[str]:
         """Which of these columns hold words, not numbers, in the first rows."""
@@ -86,23 +102,33 @@ class Input:
         found = {each.name: trimmed(table[each.key]).drop_null().to_pylist() for each in columns}
         return {name for name, texts in found.items() if 2 * sum(map(looks_numeric, texts)) < len(texts)}
 
-    def read(self, columns: Iterable[Column]) -> Dataset:
+    def read(self, columns: Sequence[Column]) -> Dataset:
         """When the flags name a saved model, there is nothing to train and all rows are test rows."""
-        flags, request = self._flags, self._request(columns)
-        progress(f"reading {len(self._files):,} file(s), {sum(file.size for file in self._files) / 1e6:,.1f} MB")
-        blocks, reports = self._cache(request)
+        flags = self._flags
+        request = self._request([*columns, *(Column(name, "carried") for name in flags.carry)])
+        size = f"{len(self._files):,} file(s), {sum(file.size for file in self._files) / 1e6:,.1f} MB"
+        progress(f"reading {size if self._files else self._name}")
+        blocks, reports = self._cache(replace(request, typed=flags.format == "parquet"))
         count, skipped = sum(each.usable for each in reports), sum((each.skipped for each in reports), Counter[str]())
-        _check(count, skipped, flags)
-        split = Split(flags.seed, reports)
-        used = [column.key for column in request.columns if column.kind != "carried"]
+        _check(self._name, count, skipped, flags.maxSkipped)
+        split = Split(flags.seed, reports if self._files else [])
+        used = [column.key for column in columns]
         train = blocks.map(lambda block: block.table(~split.held_out(block.places())).select(used))
-        test = blocks.map(lambda block: block.table(split.held_out(block.places()) | bool(flags.model))).filter(bool)
+
+        def scored(block: Block) -> tuple[pa.Table, Array | None]:
+            is_test = split.held_out(block.places())
+            if flags.model or flags.score == "all":
+                return block.table(np.ones_like(is_test)), None if flags.model else is_test
+            return block.table(is_test), None
+
         sample = Sample(pa.table({}))
         if not flags.model:
             sample = combined(train.mapPartitions(partial(Sample.of, flags.seed)), Sample.merge, most=4)
             if sample.rows in (0, count):
-                raise JobError(f"{flags.input} has too few rows to hold out a tenth: only {count:,} can be used")
-        return Dataset(train.filter(bool), test, sample, count - sample.rows, skipped)
+                raise JobError(f"{self._name} has too few rows to hold out a tenth: only {count:,} can be used")
+        to_score = blocks.map(scored).filter(lambda each: len(each[0]) > 0)
+        tests = count - sample.rows
+        return Dataset(train.filter(bool), to_score, sample, tests, count if flags.score == "all" else tests, skipped)
 
     def _request(self, columns: Iterable[Column]) -> Request:
         flags = self._flags
@@ -114,34 +140,53 @@ class Input:
         return request
 
     def _parse(self, some: Sequence[File], request: Request, uncut: Sequence[int] = ()) -> "RDD[Block | list[Report]]":
+        if self._table is not None:
+            return read_table(self._name, self._table, request)
         tasks = plan(some, request, task_slots(self._context), lambda each: files.read(*each), uncut)
         return read_ranges(self._context, tasks, lambda piece: piece.ranges, partial(to_blocks, request))
 
     def _cache(self, request: Request, uncut: Sequence[int] = ()) -> tuple["RDD[Block]", list[Report]]:
-        """A file that turns out to have been cut inside a quoted value is read again, by one task."""
+        """A file that turns out to have been cut inside a quoted value is read again, by one task.
+
+        So is an input whose files differ in the type of a carried column, which then becomes text.
+        """
         parsed = self._parse(self._files, request, uncut).persist(StorageLevel.MEMORY_AND_DISK_DESER)
         reports = parsed.flatMap(lambda each: each if isinstance(each, list) else []).collect()
+        uris = [file.uri for file in self._files] or [self._name]
         by_file = groupby(reports, lambda report: report.file)
-        if miscut := [file for file, some in by_file if not fit_together(self._files[file].uri, list(some))]:
+        miscut = [file for file, some in by_file if not fit_together(uris[file], list(some))]
+        is_mixed = len({report.types for report in reports if report.usable}) > 1
+        if miscut or (is_mixed and request.typed):
             parsed.unpersist()
-            return self._cache(request, [*uncut, *miscut])
+            return self._cache(replace(request, typed=request.typed and not is_mixed), [*uncut, *miscut])
         return _blocks(parsed), reports
+
+
+def _data_files(uri: str) -> list[File]:
+    """Of a job's result, only `data/` if it has that folder, and never its metrics."""
+    is_result = files.exists(f"{uri}/{RECORD}")
+    found = files.list_files(f"{uri}/data" if is_result and files.exists(f"{uri}/data") else uri)
+    metrics = f"{files.qualified(uri)}/metrics.json" if is_result else None
+    if not (found := [file for file in found if file.size and not _NOT_DATA.search(file.uri) and file.uri != metrics]):
+        left_out = "READMEs, licences and names that start with . or _"
+        raise JobError(f"{uri} is empty: it holds no CSV or Parquet data ({left_out} do not count)")
+    return found
 
 
 def _blocks(parsed: "RDD[Block | list[Report]]") -> "RDD[Block]":
     return parsed.flatMap(lambda each: [each] if isinstance(each, Block) else [])
 
 
-def _check(usable: int, skipped: Counter[str], flags: Namespace) -> None:
+def _check(name: str, usable: int, skipped: Counter[str], most_skipped: float) -> None:
     total = usable + skipped.total()
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common())
     if not total:
-        raise JobError(f"{flags.input} is empty: it has no rows")
+        raise JobError(f"{name} is empty: it has no rows")
     if not usable:
-        raise JobError(f"{flags.input}: none of the {total:,} rows can be used ({reasons})")
-    if skipped.total() > flags.maxSkipped * total:
+        raise JobError(f"{name}: none of the {total:,} rows can be used ({reasons})")
+    if skipped.total() > most_skipped * total:
         raise JobError(
-            f"{flags.input}: {skipped.total():,} of {total:,} rows would be skipped ({reasons}), which is more than "
-            f"{flags.maxSkipped * 100:g}%. Mend the rows, or raise the parameter maxSkipped"
+            f"{name}: {skipped.total():,} of {total:,} rows would be skipped ({reasons}), which is more than "
+            f"{most_skipped * 100:g}%. Mend the rows, or raise the parameter maxSkipped"
         )
     progress(f"read {total:,} rows" + (f", skipped {skipped.total():,} ({reasons})" if skipped else ""))

@@ -1,42 +1,71 @@
-"""Writes a job's predictions as headerless CSV."""
+"""Writes a job's predictions, as headerless CSV or as Parquet."""
 
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pyarrow import csv
 from pyspark import RDD
 
 from yard import Array
+from yard.table.request import Column
 from yard.transfer import write_files
 
-Predict = Callable[[pa.Table], tuple[list[pa.Array], Array]]
-"""From a block of test rows to the output's columns, and sums from which the metrics follow."""
+Predict = Callable[[pa.Table], tuple[dict[str, pa.Array], Array]]
+"""From a block of rows to the output's first columns, and sums from which the metrics follow."""
+
+HELD_OUT = "held_out"
+"""The output's last column, when it has the training rows too."""
 
 _FILE_BYTES = 32 * 2**20
 
 
-def write_predictions(tables: "RDD[pa.Table]", predict: Predict, output: str) -> Array:
-    """Writes `data/part-*` and returns the total of the sums, in one pass. Spark counts each task's sums once."""
+def write_predictions(tables: "RDD[tuple[pa.Table, Array | None]]", predict: Predict, flags: Namespace) -> Array:
+    """Writes `data/part-*` and returns the test rows' sums, in one pass. Spark counts each task's sums once.
+
+    A table comes with which of its rows are test rows, or None for all.
+    """
     sums: Any = tables.context.accumulator(0)
 
-    def files(task: int, some: Iterable[pa.Table]) -> Iterator[tuple[str, bytes]]:
-        names = (f"{output}/data/part-{task:05}-{number:04}.csv" for number in count())
-        content = bytearray()
-        for columns, partial in map(predict, some):
-            sums.add(partial)
-            content += csv_lines(columns)
-            if len(content) >= _FILE_BYTES:
-                yield next(names), bytes(content)
-                content.clear()
-        if content:
-            yield next(names), bytes(content)
+    def predicted(table: pa.Table, is_test: Array | None) -> pa.Table:
+        own, partial = predict(table)
+        sums.add(partial if is_test is None else predict(table.filter(is_test))[1])
+        # Parquet cannot have a name twice, and Spark ignores the case of names.
+        taken = {name.lower() for name in own} if flags.format == "parquet" else set()
+        carried = [(name, table[Column(name, "carried").key]) for name in flags.carry if name.lower() not in taken]
+        columns = [*own.items(), *carried, *([] if is_test is None else [(HELD_OUT, is_test)])]
+        return pa.table([values for _, values in columns], [name for name, _ in columns])
+
+    def files(task: int, some: Iterable[tuple[pa.Table, Array | None]]) -> Iterator[tuple[str, bytes]]:
+        names = (f"{flags.output}/data/part-{task:05}-{number:04}.{flags.format}" for number in count())
+        for table in _gathered(predicted(*each) for each in some):
+            yield next(names), _parquet(table) if flags.format == "parquet" else csv_lines(table.columns)
 
     write_files(tables.mapPartitionsWithIndex(files))
     total: Array = sums.value
     return total
+
+
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting, size = [], 0
+    for table in tables:
+        waiting.append(table)
+        if (size := size + table.nbytes) >= _FILE_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting)
+
+
+def _parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    # Spark cannot read nanoseconds.
+    pq.write_table(table, sink, coerce_timestamps="us", allow_truncated_timestamps=True)
+    return bytes(sink.getvalue())
 
 
 def csv_lines(columns: list[pa.Array]) -> bytes:

@@ -19,12 +19,13 @@ from yard.table.numerals import Notation
 from yard.table.parse import parse_records
 from yard.table.pieces import RANGE_BYTES, Piece, format_of
 from yard.table.quotes import last_break
-from yard.table.request import Request
+from yard.table.request import Column, Request
 from yard.table.rows import Rows, usable
 from yard.transfer import scratch_folder
 
 _LONGEST_RECORD = 64 * 2**20
 _FOOTER_ROWS = 3
+_INSTANT = pa.timestamp("us", "UTC")
 
 
 @dataclass
@@ -43,6 +44,16 @@ class Report:
     """Those that it left to the next."""
     failure: str = ""
     """It travels as data, since Spark would retry a task that raised it."""
+    types: tuple[pa.DataType, ...] = ()
+    """Of the requested columns, if any row is usable."""
+
+    def add(self, rows: Rows) -> None:
+        self.totals = [*self.totals, *(self.rows + before for before in rows.totals)][:2]
+        self.rows += len(rows.kept)
+        self.usable += len(rows.table)
+        self.skipped += rows.skipped
+        if rows.table:
+            self.types = tuple(rows.table.schema.types)
 
 
 def read_piece(piece: Piece, contents: Iterator[bytes], request: Request, report: Report) -> Iterator[Rows]:
@@ -52,10 +63,7 @@ def read_piece(piece: Piece, contents: Iterator[bytes], request: Request, report
     try:
         for rows in _stretches(piece, contents, request.for_file(uri), report):
             yield rows
-            report.totals = [*report.totals, *(report.rows + before for before in rows.totals)][:2]
-            report.rows += len(rows.kept)
-            report.usable += len(rows.table)
-            report.skipped += rows.skipped
+            report.add(rows)
     except Flaw as flaw:
         report.failure = f"{uri}{flaw.place}: {flaw}"
 
@@ -130,21 +138,34 @@ def _csv(piece: Piece, head: bytes, contents: Iterator[bytes], request: Request,
 
 
 def _parquet(file: IO[bytes], row_groups: list[int] | None, request: Request) -> Iterator[Rows]:
-    source = pq.ParquetFile(file)
+    source = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
     names = source.schema_arrow.names
     wanted = [None if at is None else names[at] for at in request.positions(names)]
-    notations = [Notation(request.decimal or ".", bool(request.decimal))] * len(wanted)
+    # This is how Spark writes an instant, and Arrow takes it for a time with no zone.
+    instants = {each.path for each in source.schema if each.physical_type == "INT96"}
     size = RANGE_BYTES // (8 * len(wanted)) + 1
     for batch in source.iter_batches(size, row_groups, list(set(filter(None, wanted))), use_threads=False):
-        pairs = zip(wanted, request.columns, strict=True)
-        columns = [_converted(batch[name], column.kind == "number") if name else None for name, column in pairs]
-        yield usable(columns, len(batch), request, notations)
+        zoned = {name: batch[name].cast(_INSTANT) for name in instants.intersection(wanted)}
+        yield typed_rows([zoned.get(name, batch[name]) if name else None for name in wanted], len(batch), request)
 
 
-def _converted(values: pa.Array, is_number: bool) -> pa.Array:
+def typed_rows(arrays: Sequence[pa.Array | None], count: int, request: Request) -> Rows:
+    """Takes the requested columns of a Parquet file or a table."""
+    pairs = zip(arrays, request.columns, strict=True)
+    columns = [None if array is None else _converted(array, column, request.typed) for array, column in pairs]
+    return usable(columns, count, request, [Notation(request.decimal or ".", bool(request.decimal))] * len(columns))
+
+
+def _converted(values: pa.Array, column: Column, typed: bool) -> pa.Array:
     """As doubles, or as text in Spark's spelling, which is what the categories of a saved model have."""
-    if is_number and (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if column.kind == "number" and (pa.types.is_integer(values.type) or pa.types.is_floating(values.type)):
         return values.cast(pa.float64(), safe=False)
+    if getattr(values.type, "tz", None):
+        values = values.cast(_INSTANT, safe=False)
+    if column.kind == "carried" and typed and values.type != pa.large_string():
+        return values
     texts = values.cast(pa.string())
     if pa.types.is_floating(values.type):
         return pc.replace_substring_regex(texts, r"^-?\d+$", r"\0.0")

@@ -16,7 +16,7 @@ from yard.table.flaw import Flaw
 class Column:
     name: str
     kind: Literal["number", "category", "carried"] = "number"
-    """A carried column is text that only passes through to the output."""
+    """A carried column only passes through to the output."""
     optional: bool = False
     """Whether a file may lack the column, and a row its value."""
 
@@ -35,6 +35,8 @@ class Request:
     """The names of the columns in files that have no header."""
     decimal: str | None = None
     totals: Literal["skip", "keep"] | None = None
+    typed: bool = False
+    """Whether carried columns keep the types that they have in Parquet files and tables, or become text."""
     folders: dict[str, str] = field(default_factory=dict)
     """The columns that a file has by lying in folders such as `day=2014-04-01`, by their canonical names."""
 

@@ -22,7 +22,7 @@ class Rows:
     """A stretch of a file's rows."""
 
     table: pa.Table
-    """The usable ones, by the keys of the requested columns: numbers as doubles, and the others as strings."""
+    """The usable ones, by the keys of the requested columns: numbers as doubles, and categories as strings."""
     kept: Array
     """Whether each row is usable."""
     skipped: Counter[str]
@@ -44,15 +44,14 @@ def usable(columns: Sequence[pa.Array | None], count: int, request: Request, not
     for column, array, notation in zip(request.columns, columns, notations, strict=True):
         if array is None:
             array, notation = pa.repeat(request.folders.get(request.canonical(column.name), ""), count), Notation(".")
-        if column.kind != "number":
+        if column.kind != "number" and array.type == pa.string():
             if len(broken := array.filter(pc.match_substring(array, "\ufffd"))):
                 value = broken[0].as_py()
                 raise Flaw(f"{column.name} is {value!r}, which is not UTF-8; save the file as CSV in UTF-8", value)
-            array = (
-                pc.replace_substring(trimmed(array), "\u00a0", " ")
-                if column.kind == "category"
-                else array.fill_null("")
-            )
+            if column.kind == "category":
+                array = pc.replace_substring(trimmed(array), "\u00a0", " ")
+            elif not request.typed:
+                array = array.fill_null("")
         elif array.type == pa.string():
             array = to_numbers(column.name, array, notation)
         absent = array.is_null().to_numpy(zero_copy_only=False)

@@ -21,6 +21,7 @@ class Split:
     """A row is held out, with probability one tenth, by the seed, its file's number and its own number in the file."""
 
     def __init__(self, seed: int, reports: Sequence[Report]) -> None:
+        """Without `reports` on pieces, places already count from the start of a file."""
         self._salt = np.uint64(_digest(str(seed)))
         self._shifts = np.zeros(len(reports), np.int64)
         before: dict[int, int] = {}
@@ -29,7 +30,7 @@ class Split:
             before[report.file] = before.get(report.file, 0) + report.rows
 
     def held_out(self, places: Array) -> Array:
-        numbers = (places + self._shifts.take(places >> ROW_BITS)).view(np.uint64)
+        numbers = (places + self._shifts.take(places >> ROW_BITS) if len(self._shifts) else places).view(np.uint64)
         return _mixed(numbers * np.uint64(0x9E3779B97F4A7C15) + self._salt) < np.uint64(2**64 // 10)
 
 
