@@ -17,6 +17,12 @@ export interface ResultRecord {
   readonly applicationId?: string | null;
   /** Absent from older results. */
   readonly driver?: DriverUse;
+  /** The name of the run that wrote it. Absent from older results. */
+  readonly application?: string;
+  /** The URI of the result that it read, for each job in `after`. */
+  readonly after?: Readonly<Record<string, string>>;
+  /** For each table, its snapshot when the try started and when it ended. */
+  readonly tables?: Readonly<Record<string, { readonly read?: string; readonly wrote?: string }>>;
 }
 
 export type LatestResult = ResultRecord & { readonly folder: string };
@@ -51,6 +57,8 @@ export interface PastRun {
   readonly pods: readonly PodEnding[];
   /** Absent from older records, and for a run that never started. */
   readonly measured?: Measurement;
+  /** The pipeline run that it was part of, and the jobs that come after it there. */
+  readonly pipeline?: { readonly run?: string; readonly date?: string; readonly next: readonly string[] };
   /** Absent where no alert was called for. */
   readonly alert?: "due" | "sent";
 }

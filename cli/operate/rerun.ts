@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "../../model/errors";
 import { dayIn } from "../../model/job/dates";
 import type { SparkApplication } from "../../model/spark/application";
+import { JOB_LABEL } from "../../model/spark/manifest";
 import { SETTINGS_ANNOTATION, settingsOf } from "../../model/spark/object";
 import { type Kube, paths } from "../../runtime/clients/kube";
 import { podsOf } from "../../runtime/runs/applications";
 import { outcome } from "../../runtime/runs/outcome";
-import { scheduledRun } from "../../runtime/runs/scheduled";
+import { requestedRun } from "../../runtime/runs/scheduled";
 import { stopRun } from "../../runtime/runs/stop";
 import { noRun, type OpenJob } from "./submission";
 
@@ -25,7 +26,10 @@ export async function rerunJob(opened: OpenJob, { date, force }: RerunOptions = 
   const earlier = app && (await outcome(kube, app));
   if (earlier?.hasEnded === false && !force)
     throw new UserError(`${job.name} is still ${earlier.state}; wait for it, or stop it and start again with --force`);
-  const next = schedule ? scheduledRun(schedule, new Date(), day) : app && successor(app);
+  const schedules =
+    schedule &&
+    (await kube.list<typeof schedule>(paths.scheduledApplications(schedule.metadata.namespace), { labels: JOB_LABEL }));
+  const next = schedule ? requestedRun(schedule, { date: day, schedules }) : app && successor(app);
   if (!next) throw await noRun(opened);
 
   const { name, namespace } = next.metadata;

@@ -13,6 +13,16 @@ export function dayIn(timeZone: string, moment: Date): string {
   return moment.toLocaleDateString("sv", { timeZone });
 }
 
+export function isDay(text: string): boolean {
+  return /^\d{4}-\d\d-\d\d$/.test(text) && Boolean(new Date(text).toJSON()?.startsWith(text));
+}
+
+/** Both ends are among them. */
+export function daysFrom(first: string, last: string): string[] {
+  const length = (Date.parse(last) - Date.parse(first)) / DAY_MS + 1;
+  return Array.from({ length }, (_, i) => new Date(Date.parse(first) + i * DAY_MS).toISOString().slice(0, 10));
+}
+
 export function hasDate(value: unknown): boolean {
   return String(value).search(PLACEHOLDER) >= 0;
 }

@@ -15,6 +15,9 @@ export const REVISION_LABEL = "sparkyard.dev/revision";
 /** The operator's clock may be ahead of the API server's, and a run that is due at midnight belongs to the new day. */
 const CLOCK_SKEW_MS = 5000;
 
+/** The watcher deletes a schedule's older runs once it has seen them. While it is down, the operator keeps this many. */
+const UNSEEN_RUNS = 100;
+
 /** What a run was submitted with. The config may have changed since. Later formats may add keys, but keep these. */
 export interface RunSettings {
   readonly format: 1;
@@ -26,6 +29,8 @@ export interface RunSettings {
   readonly deadlineMinutes: number;
   /** For a schedule, what its runs need the role to keep. */
   readonly grants?: readonly string[];
+  /** For a schedule, the jobs of its pipeline that it comes after. Absent if an earlier release deployed it. */
+  readonly after?: readonly string[];
   /** Present for a schedule that uses `{date}`. */
   readonly timeZone?: string;
   /** What `{date}` means, where whoever started the run chose it. */
@@ -56,7 +61,8 @@ export function applicationObject(job: Job, given: SparkApplicationSpec, identit
   };
   const metadata = { name, namespace, labels };
   // The operator gives a schedule's runs its labels and its spec, but not its own annotations.
-  const spec = merge(given, settings && { driver: { annotations: annotationOf(settings) } });
+  const after = job.schedule && (job.schedule.pipeline?.after ?? []);
+  const spec = merge(given, settings && { driver: { annotations: annotationOf({ ...settings, after }) } });
   if (!job.schedule) return { apiVersion: API_VERSION, kind: "SparkApplication", metadata, spec };
   return {
     apiVersion: API_VERSION,
@@ -68,8 +74,8 @@ export function applicationObject(job: Job, given: SparkApplicationSpec, identit
       // The operator leaves a suspended schedule alone, which makes it a template for the watcher and `rerun`.
       ...(job.schedule.cron === MANUAL && { suspend: true }),
       concurrencyPolicy: "Forbid",
-      successfulRunHistoryLimit: 3,
-      failedRunHistoryLimit: 3,
+      successfulRunHistoryLimit: UNSEEN_RUNS,
+      failedRunHistoryLimit: UNSEEN_RUNS,
       template: spec,
     },
   };
@@ -109,4 +115,9 @@ export function dateOf(app: SparkApplication): string | undefined {
   const { date, timeZone } = settingsOf(app);
   const submitted = new Date(app.metadata.creationTimestamp ?? 0).getTime();
   return date ?? (timeZone && dayIn(timeZone, new Date(submitted + CLOCK_SKEW_MS)));
+}
+
+/** The `s3://` URI that holds a run's result, and the `latest.json` that names it. */
+export function resultsOf(app: SparkApplication): string {
+  return [settingsOf(app).output, dateOf(app)].filter(Boolean).join("/");
 }

@@ -63,6 +63,7 @@ export function resourcePath(prefix: string, plural: string): (namespace?: strin
 export const paths = {
   namespaces: "/api/v1/namespaces",
   pods: resourcePath("/api/v1", "pods"),
+  configMaps: resourcePath("/api/v1", "configmaps"),
   events: resourcePath("/api/v1", "events"),
   applications: resourcePath(`/apis/${API_VERSION}`, "sparkapplications"),
   scheduledApplications: resourcePath(`/apis/${API_VERSION}`, "scheduledsparkapplications"),

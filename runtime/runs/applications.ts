@@ -19,7 +19,11 @@ export function pathOf({ kind, metadata }: JobObject): string {
 export async function listOfJob<T extends JobObject>(kube: Kube, path: string, job: string): Promise<T[]> {
   return (await kube.list<T>(path, { labels: `${JOB_LABEL}=${job}` }))
     .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .sort((a, b) => createdAt(b) - createdAt(a) || b.metadata.name.localeCompare(a.metadata.name));
+    .sort(newestFirst);
+}
+
+export function newestFirst(a: JobObject, b: JobObject): number {
+  return createdAt(b) - createdAt(a) || b.metadata.name.localeCompare(a.metadata.name);
 }
 
 /** A schedule's runs are among the runs. */
@@ -35,7 +39,7 @@ export async function objectsOf(
   return { runs, schedules };
 }
 
-export function createdAt({ metadata }: JobObject | V1Pod): number {
+export function createdAt({ metadata }: Pick<V1Pod, "metadata">): number {
   return new Date(metadata?.creationTimestamp ?? 0).getTime();
 }
 

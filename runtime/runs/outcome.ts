@@ -4,14 +4,15 @@ import type { CoreV1Event, V1Pod } from "@kubernetes/client-node";
 import type { PastRun, ResultRecord } from "../../model/records";
 import { isFinished, type SparkApplication } from "../../model/spark/application";
 import { FINGERPRINT_LABEL } from "../../model/spark/manifest";
-import { dateOf, settingsOf } from "../../model/spark/object";
+import { resultsOf, settingsOf } from "../../model/spark/object";
 import type { Kube } from "../clients/kube";
 import { createdAt, driverOf, hasLostDriver, isFinal, lastWords, reportedResult, stateOf } from "./applications";
 import { whyFailed } from "./diagnosis";
 import { latestResult } from "./result";
 import { isOverdue, stopsOf } from "./stop";
 
-const NO_RESULT = "It ended without recording a result. Its program must return, not call System.exit or os._exit.";
+export const NO_RESULT =
+  "It ended without recording a result. Its program must return, not call System.exit or os._exit.";
 
 export interface Ending {
   readonly hasEnded: true;
@@ -63,7 +64,7 @@ export async function outcome(kube: Kube, app: SparkApplication, evidence: Evide
 
 /** The result of this run, never of an earlier one. */
 async function resultOf(s3: S3Client, app: SparkApplication): Promise<Pick<Ending, "result" | "record"> | undefined> {
-  const output = [settingsOf(app).output, dateOf(app)].filter(Boolean).join("/");
+  const output = resultsOf(app);
   const record = await latestResult(s3, output);
   if (!record || record.run !== app.metadata.labels?.[FINGERPRINT_LABEL]) return undefined;
   return Date.parse(record.finishedAt) < createdAt(app) ? undefined : { result: `${output}/${record.folder}/`, record };

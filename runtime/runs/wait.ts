@@ -2,12 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { S3Client } from "@aws-sdk/client-s3";
 import { UserError } from "../../model/errors";
 import type { ScheduledSparkApplication, SparkApplication } from "../../model/spark/application";
+import { settingsOf } from "../../model/spark/object";
 import { type Kube, KubeError, paths } from "../clients/kube";
 import { runningExecutors } from "./applications";
 import { CHECK_OPERATOR, UNNOTICED_MS, whyPending } from "./diagnosis";
 import { DriverLog } from "./driver-log";
 import { type Ending, outcome } from "./outcome";
-import { refusalOf } from "./scheduled";
+import { isManual, refusalOf } from "./scheduled";
 import { isOverdue, stopOverdue } from "./stop";
 
 const POLL_MS = 1000;
@@ -74,13 +75,19 @@ export async function waitForSchedule(kube: Kube, { job, namespace, name }: Awai
   const end = Date.now() + UNNOTICED_MS;
   const look = async (): Promise<string | undefined> => {
     const schedule = await kube.get<ScheduledSparkApplication>(paths.scheduledApplications(namespace, name));
-    if (schedule?.status?.scheduleState === "Scheduled") return schedule.status.nextRun;
+    if (schedule && isManual(schedule)) {
+      const { after = [] } = settingsOf(schedule);
+      return after.length > 0
+        ? `it runs after ${after.join(" and ")}`
+        : `start it with: sparkyard rerun ${job} --downstream`;
+    }
+    if (schedule?.status?.scheduleState === "Scheduled") return `the next run is due at ${schedule.status.nextRun}`;
     const unnoticed = Date.now() > end && `The Spark operator has not taken up its schedule; ${CHECK_OPERATOR}`;
     const problem = (schedule && refusalOf(schedule)) || unnoticed;
     if (problem) throw new UserError(`Job ${job} will not run. ${problem}`);
     return undefined;
   };
-  say(`scheduled; the next run is due at ${await poll(look, say)}`);
+  say(`scheduled; ${await poll(look, say)}`);
 }
 
 function speaker(job: string): Say {
@@ -88,7 +95,7 @@ function speaker(job: string): Say {
 }
 
 /** Looks until there is an answer. It outlasts minutes in which the API server, or a token for it, cannot be had. */
-async function poll<T>(look: () => Promise<T | undefined>, say: Say): Promise<T> {
+export async function poll<T>(look: () => Promise<T | undefined>, say: Say): Promise<T> {
   for (let failingSince: number | undefined; ; await sleep(POLL_MS)) {
     try {
       const answer = await look();

@@ -1,7 +1,6 @@
 /** The program of the watcher's pod. It sees every environment's runs to their end, whether or not a deploy waits. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../model/errors";
 import { connect, type Kube } from "../clients/kube";
 import { beat } from "./heartbeat";
@@ -27,7 +26,7 @@ function inCluster(): Kube {
 async function main(settings: WatcherSettings): Promise<never> {
   const reporter = new RunReporter(settings, complain);
   const watcher = new Watcher(inCluster(), reporter, complain);
-  for (let beatAt = 0; ; await sleep(PASS_EVERY_MS)) {
+  for (let beatAt = 0; ; await watcher.rest(PASS_EVERY_MS)) {
     try {
       await watcher.pass();
       if (!settings.topic || reporter.isStuck || Date.now() < beatAt + BEAT_EVERY_MS) continue;

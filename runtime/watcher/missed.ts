@@ -1,6 +1,7 @@
 /** The runs that a schedule owes and has not started. The operator moves `nextRun` only when it starts one. */
 import { digest } from "../../model/digest";
 import { dayIn } from "../../model/job/dates";
+import { jobsAfter } from "../../model/job/pipeline";
 import type { PastRun } from "../../model/records";
 import type { ScheduledSparkApplication } from "../../model/spark/application";
 import { nextDue } from "../../model/spark/cron";
@@ -9,17 +10,21 @@ import type { Kube } from "../clients/kube";
 import { createdAt, isFinal, objectsOf, stateOf } from "../runs/applications";
 import { CHECK_OPERATOR, UNNOTICED_MS } from "../runs/diagnosis";
 import { pastRunId } from "../runs/past-runs";
-import { refusalOf } from "../runs/scheduled";
+import { refusalOf, zoneOf } from "../runs/scheduled";
 import type { EndedRun } from "./reporter";
 
 /** The last run that a schedule has missed, or its refusal. Each has the same id however often it is found. */
-export function missedRun(kube: Kube, schedule: ScheduledSparkApplication): EndedRun | undefined {
+export function missedRun(
+  kube: Kube,
+  schedule: ScheduledSparkApplication,
+  others: readonly ScheduledSparkApplication[],
+): EndedRun | undefined {
   const { metadata, spec, status } = schedule;
   if (spec.suspend) return undefined;
   const refusal = refusalOf(schedule);
   const due = refusal ? new Date(status?.lastRun ?? createdAt(schedule)) : lastMissed(schedule, Date.now());
   if (!due) return undefined;
-  const { job, timeZone } = settingsOf(schedule);
+  const { job, bucket, timeZone } = settingsOf(schedule);
   const id = pastRunId(due, refusal ? digest([metadata.uid, metadata.generation]) : metadata.uid);
   const whyMissed = async (): Promise<string> => {
     const [last] = (await objectsOf(kube, metadata.namespace, job)).runs;
@@ -28,22 +33,20 @@ export function missedRun(kube: Kube, schedule: ScheduledSparkApplication): Ende
       ? `The run before it, ${last.metadata.name}, had not ended.`
       : `The Spark operator did not start it; ${CHECK_OPERATOR}`;
   };
-  const describe = async (): Promise<{ run: PastRun }> => ({
-    run: {
-      format: 1,
-      job,
-      id,
-      state: refusal ? "REFUSED" : "MISSED",
-      cause: refusal ?? (await whyMissed()),
-      submittedAt: due.toISOString(),
-      endedAt: new Date().toISOString(),
-      date: timeZone && !refusal ? dayIn(timeZone, due) : null,
-      tries: 0,
-      result: null,
-      pods: [],
-    },
-  });
-  return { object: schedule, id, mayBeKnown: true, describe };
+  const describe = async (): Promise<{ run: PastRun }> => {
+    const [state, cause] = refusal ? (["REFUSED", refusal] as const) : (["MISSED", await whyMissed()] as const);
+    return { run: neverRan({ job, id, state, cause, date: timeZone && !refusal ? dayIn(timeZone, due) : null }, due) };
+  };
+  const deployed = others.map(settingsOf).map(({ job, after = [] }) => ({ name: job, after }));
+  const next = jobsAfter(deployed, job).map(({ name }) => name);
+  const pipeline = next.length > 0 ? { date: refusal ? undefined : dayIn(zoneOf(schedule), due), next } : undefined;
+  return { namespace: metadata.namespace, job, bucket, id, mayBeKnown: true, pipeline, describe };
+}
+
+/** The record of a run of which nothing was seen. */
+export function neverRan(known: Pick<PastRun, "job" | "id" | "state" | "cause" | "date">, due: Date): PastRun {
+  const times = { submittedAt: due.toISOString(), endedAt: new Date().toISOString() };
+  return { format: 1, ...known, ...times, tries: 0, result: null, pods: [] };
 }
 
 /** When the latest run that is missed by `now` was due. */

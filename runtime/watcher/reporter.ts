@@ -5,8 +5,6 @@ import { environmentNamed, NAMESPACE_PREFIX, PREVIEW_PREFIX } from "../../model/
 import { type LastCost, lastCostKey, secondsOf } from "../../model/measurement";
 import { previewBucketName } from "../../model/names";
 import type { PastRun } from "../../model/records";
-import type { JobObject } from "../../model/spark/application";
-import { settingsOf } from "../../model/spark/object";
 import { clientSettings } from "../clients/aws";
 import { s3Client } from "../clients/s3";
 import { pastRunIds, pastRunKeys, readPastRun } from "../runs/past-runs";
@@ -38,12 +36,16 @@ const HEADLINES: Record<Exclude<PastRun["state"], "COMPLETED">, string> = {
 };
 
 export interface EndedRun {
-  /** The run or, for one that never started, its schedule. */
-  readonly object: JobObject;
+  readonly namespace: string;
+  readonly job: string;
+  /** As the job's settings name it. */
+  readonly bucket: string;
+  readonly pipeline?: PastRun["pipeline"];
   readonly id: string;
   /** Whether an earlier watcher could have dealt with it. */
   readonly mayBeKnown: boolean;
-  describe(prices: WatcherSettings["prices"]): Promise<{ run: PastRun; log?: Buffer; wasReplaced?: boolean }>;
+  /** `isExpected` is an ending that calls for no alert of its own. */
+  describe(prices: WatcherSettings["prices"]): Promise<{ run: PastRun; log?: Buffer; isExpected?: boolean }>;
 }
 
 /** Where a job's records are. */
@@ -73,17 +75,18 @@ export class RunReporter {
   }
 
   /** Returns when the report has arrived. Only a preview's is ever given up. */
-  async report({ object, id, mayBeKnown, describe }: EndedRun): Promise<void> {
+  async report(ended: EndedRun): Promise<void> {
+    const { namespace, id, mayBeKnown, pipeline, describe } = ended;
     const { topic, prices, name, region } = this.settings;
-    const { namespace } = object.metadata;
     const isPreview = namespace.startsWith(NAMESPACE_PREFIX + PREVIEW_PREFIX);
     const persist = <T>(act: () => Promise<T>): Promise<T> => this.persist(act, isPreview);
-    const archives = this.archivesOf(object, isPreview);
+    const archives = this.archivesOf(ended, isPreview);
     const known = mayBeKnown ? await persist(() => this.firstOf(archives, (each) => this.find(each, id))) : undefined;
     if (known === "expired" || (known && known.alert !== "due")) return;
 
-    const { run, log, wasReplaced } = known ? { run: known } : await persist(() => describe(prices));
-    const isBad = !wasReplaced && run.state !== "COMPLETED";
+    const { run: described, log, isExpected } = known ? { run: known } : await persist(() => describe(prices));
+    const run = { pipeline, ...described };
+    const isBad = !isExpected && run.state !== "COMPLETED";
     if (topic && !isPreview && !known) putRunMetrics({ region }, name, namespace, run, isBad).catch(this.complain);
     const save = (alert: PastRun["alert"], log?: Buffer): Promise<Archive | undefined> =>
       persist(() => this.firstOf(archives, (each) => this.save(each, { ...run, alert }, log)));
@@ -101,10 +104,8 @@ export class RunReporter {
    * A preview's bucket follows from its namespace, since a pull request decides what its objects say. Where a team's own
    * bucket is closed to the watcher, main's takes the record, without which each restart would repeat the alert.
    */
-  private archivesOf(object: JobObject, isPreview: boolean): Archive[] {
+  private archivesOf({ namespace, job, bucket }: EndedRun, isPreview: boolean): Archive[] {
     const { settings } = this;
-    const { namespace } = object.metadata;
-    const { job, bucket } = settingsOf(object);
     const own = { bucket, folder: job, keepsLogs: true };
     const id = namespace.slice(NAMESPACE_PREFIX.length);
     if (isPreview) return [{ ...own, bucket: previewBucketName(settings, id, settings.accountId) }];
@@ -154,7 +155,10 @@ export class RunReporter {
 
   private messageOf(run: PastRun, headline: string, namespace: string, archive?: Archive): string {
     const { name, region } = this.settings;
-    const { job, id, date, state } = run;
+    const { job, id, state } = run;
+    const stopped = run.pipeline?.next ?? [];
+    const date = stopped.length > 0 ? run.pipeline?.date : run.date;
+    const repeat = `sparkyard rerun ${job} --date ${date}${stopped.length > 0 ? " --downstream" : ""}`;
     // The commands find an environment by its config, which a team's own stack does not have.
     const isMain = namespace === environmentNamed("main").namespace;
     const when =
@@ -166,8 +170,9 @@ export class RunReporter {
       run.cause.slice(-CAUSE_CHARACTERS),
       ...run.pods.filter(isAbnormal).slice(0, PODS_SHOWN).map(endingText),
       "",
+      ...(stopped.length > 0 ? [`The jobs after it were not run: ${stopped.join(", ")}`] : []),
       ...(state === "REFUSED" ? [] : [`Log: ${isMain ? `sparkyard logs ${job} --run ${id}` : kept}`]),
-      ...(date && isMain ? [`To repeat it: sparkyard rerun ${job} --date ${date}`] : []),
+      ...(date && isMain ? [`To repeat it: ${repeat}`] : []),
     ].join("\n");
   }
 

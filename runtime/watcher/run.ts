@@ -10,14 +10,17 @@ import {
   hasLostDriver,
   isFinal,
   isOfSchedule,
+  lastWords,
   pathOf,
   podsOf,
+  reportedResult,
+  sparkEnding,
   stateOf,
 } from "../runs/applications";
 import { DriverLog } from "../runs/driver-log";
 import { lastLinesOf } from "../runs/measurements/executor-log";
 import { Meter } from "../runs/measurements/meter";
-import { type Ending, outcome } from "../runs/outcome";
+import { type Ending, NO_RESULT, type Outcome, outcome } from "../runs/outcome";
 import { pastRunIdOf } from "../runs/past-runs";
 import { endingOf, isAbnormal } from "../runs/pod-ending";
 import { isOverdue, stopOverdue } from "../runs/stop";
@@ -75,11 +78,20 @@ export class WatchedRun {
     const { kube, app } = this;
     const lost = hasLostDriver(app) ? await driverOf(kube, app) : undefined;
     const state = stateOf(app, lost);
+    if (stateOf(app) === "COMPLETED") await this.failIfNoResult(app);
     if (isFinal(state)) return true;
     if (!["NEW", "SUBMITTED"].includes(state)) this.reading ??= this.readLog();
     if (isOverdue(app, this.graceMs)) await stopOverdue(kube, app);
     else if (lost && !lost.metadata?.deletionTimestamp) await this.handBack(app, lost);
     return false;
+  }
+
+  /** A driver whose checks fail exits with 0, so that it is not retried. kubectl must not call that run completed. */
+  private async failIfNoResult(app: SparkApplication): Promise<void> {
+    const driver = await driverOf(this.kube, app);
+    if (!driver || !sparkEnding(driver) || reportedResult(driver)) return;
+    const applicationState = { state: "FAILED", errorMessage: lastWords(driver) ?? NO_RESULT };
+    this.update(await this.kube.patchStatus(pathOf(app), { applicationState }, app.metadata.resourceVersion));
   }
 
   /** Tells the operator that its submission worked. Otherwise it would delete the driver and run the job again. */
@@ -98,7 +110,13 @@ export class WatchedRun {
     this.hasEnded = true;
     this.isGone = isGone;
     const id = pastRunIdOf(this.app);
-    return { object: this.app, id, mayBeKnown: this.foundFinished, describe: (prices) => this.describe(id, prices) };
+    const { job, bucket } = settingsOf(this.app);
+    const known = { namespace: this.app.metadata.namespace, job, bucket, id, mayBeKnown: this.foundFinished };
+    return { ...known, describe: (prices) => this.describe(id, prices) };
+  }
+
+  outcome(isGone: boolean): Promise<Outcome> {
+    return outcome(this.kube, this.app, { lastDriver: this.driver, isGone });
   }
 
   close(): void {
@@ -129,14 +147,14 @@ export class WatchedRun {
       measured: this.meter.measure(app, new Date(endedAt), this.driver, prices),
     };
     const executors = Buffer.from((await Promise.all(this.executorLogs)).join(""));
-    return { run, log: Buffer.concat([this.tail.content(), executors]), wasReplaced };
+    return { run, log: Buffer.concat([this.tail.content(), executors]), isExpected: wasReplaced };
   }
 
   /** Terraform deletes the run that a deploy replaces, and only then can the deploy say that it meant to. */
   private async ending(): Promise<Ending> {
     const end = Date.now() + (isOfSchedule(this.app) ? 0 : this.graceMs);
     for (; ; await sleep(1000)) {
-      const found = await outcome(this.kube, this.app, { lastDriver: this.driver, isGone: this.isGone });
+      const found = await this.outcome(this.isGone);
       if (found.hasEnded && (found.state !== "DELETED" || found.wasReplaced || Date.now() >= end)) return found;
     }
   }

@@ -1,19 +1,23 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Namespace, V1Pod } from "@kubernetes/client-node";
-import { ENVIRONMENT_LABEL } from "../../model/environment";
+import { ENVIRONMENT_LABEL, NAMESPACE_PREFIX, PREVIEW_PREFIX } from "../../model/environment";
 import {
+  isFinished,
   type JobObject,
   OPERATOR_LABELS,
   type ScheduledSparkApplication,
   type SparkApplication,
 } from "../../model/spark/application";
 import { JOB_LABEL } from "../../model/spark/manifest";
+import { settingsOf } from "../../model/spark/object";
 import { type Kube, KubeError, paths } from "../clients/kube";
 import { hasLostDriver } from "../runs/applications";
 import { missedRun } from "./missed";
+import { Pipelines } from "./pipelines";
 import type { RunReporter } from "./reporter";
 import { WatchedRun } from "./run";
+import type { Found } from "./turns";
 
 const OURS = `labelSelector=${encodeURIComponent(JOB_LABEL)}`;
 const WATCH_SECONDS = 300;
@@ -27,6 +31,9 @@ export class Watcher {
   private readonly watched = new Map<string | undefined, WatchedRun>();
   private readonly reported = new Set<string | undefined>();
   private lastMissed = new Map<string | undefined, string | undefined>();
+  /** By namespace. */
+  private pipelines = new Map<string, Pipelines>();
+  private runHasEnded = new AbortController();
   private readonly closing = new AbortController();
 
   constructor(
@@ -39,13 +46,20 @@ export class Watcher {
     void this.watch<V1Pod>(paths.pods(), (pod, isGone) => this.runOf(pod)?.notePod(pod, isGone));
     void this.watch<SparkApplication>(paths.applications(), (app, isGone) => {
       const run = this.watched.get(app.metadata.uid);
+      if (run && !isFinished(run.app) && isFinished(app)) this.runHasEnded.abort();
       run?.update(app);
       // The operator deletes a driver that it has lost within seconds, so this cannot wait for a pass.
       if (hasLostDriver(app) && !isGone) run?.tend().catch(complain);
     });
   }
 
+  /** Waits for the next pass, which comes at once when a run ends, since another job may be waiting for it. */
+  rest(ms: number): Promise<void> {
+    return sleep(ms, undefined, { signal: this.runHasEnded.signal }).catch(() => {});
+  }
+
   async pass(): Promise<void> {
+    this.runHasEnded = new AbortController();
     const labelled = await this.kube.list<V1Namespace>(paths.namespaces, { labels: ENVIRONMENT_LABEL });
     const namespaces = new Set(labelled.map(({ metadata }) => metadata?.name));
     const list = async <T extends JobObject>(path: string): Promise<T[]> => {
@@ -54,13 +68,34 @@ export class Watcher {
       if (!found) throw new KubeError(`${path} is not served`);
       return found.items.filter(({ metadata }) => namespaces.has(metadata.namespace));
     };
-    await this.tendRuns(await list(paths.applications()));
-    this.checkSchedules(await list(paths.scheduledApplications()));
+    // Schedules first: one that no longer owes a run has then started it in time for the second list.
+    const schedules = await list<ScheduledSparkApplication>(paths.scheduledApplications());
+    const apps = await list<SparkApplication>(paths.applications());
+    const found = this.withPipelines(schedules, apps);
+    // Pipelines first, so that the alert of a failed run can name the jobs that it has stopped.
+    const passed = await Promise.all(found.map(([each, holds]) => each.pass(holds).then(() => true, this.complain)));
+    await this.tendRuns(apps);
+    this.checkSchedules(schedules);
+    for (const [each, holds] of found.filter((_, i) => passed[i])) await each.prune(holds).catch(this.complain);
   }
 
   close(): void {
     this.closing.abort();
     for (const run of this.watched.values()) run.close();
+  }
+
+  /** Each namespace that has pipelines, with what it holds. A preview has none, whatever a pull request puts there. */
+  private withPipelines(schedules: ScheduledSparkApplication[], apps: SparkApplication[]): [Pipelines, Found][] {
+    const { kube, reporter, complain, watched, pipelines: before } = this;
+    const names = schedules.filter((each) => settingsOf(each).after).map(({ metadata }) => metadata.namespace);
+    const namespaces = [...new Set(names)].filter((name) => !name.startsWith(NAMESPACE_PREFIX + PREVIEW_PREFIX));
+    const fresh = (): Pipelines => new Pipelines(kube, reporter, complain, (uid) => watched.has(uid));
+    this.pipelines = new Map(namespaces.map((name) => [name, before.get(name) ?? fresh()]));
+    return [...this.pipelines].map(([namespace, pipelines]) => {
+      const isHere = ({ metadata }: JobObject): boolean => metadata.namespace === namespace;
+      const lastSeen: Found["lastSeen"] = (uid) => watched.get(uid)?.outcome(true);
+      return [pipelines, { namespace, schedules: schedules.filter(isHere), apps: apps.filter(isHere), lastSeen }];
+    });
   }
 
   private async tendRuns(apps: SparkApplication[]): Promise<void> {
@@ -78,11 +113,11 @@ export class Watcher {
 
   /** The run stays among the watched until its report has arrived, so it still hears how its last pods end. */
   private report(run: WatchedRun, isGone: boolean): void {
-    const { uid } = run.app.metadata;
+    const { uid, namespace } = run.app.metadata;
     if (this.reported.has(uid)) return;
     this.reported.add(uid);
     void this.reporter
-      .report(run.ended(isGone))
+      .report({ ...run.ended(isGone), pipeline: this.pipelines.get(namespace)?.placeOf(run.app) })
       .catch(this.complain)
       .then(() => this.watched.delete(uid));
   }
@@ -91,9 +126,10 @@ export class Watcher {
     const before = this.lastMissed;
     this.lastMissed = new Map();
     for (const schedule of schedules) {
-      const { uid } = schedule.metadata;
+      const { uid, namespace } = schedule.metadata;
       try {
-        const missed = missedRun(this.kube, schedule);
+        const others = schedules.filter(({ metadata }) => metadata.namespace === namespace);
+        const missed = missedRun(this.kube, schedule, others);
         this.lastMissed.set(uid, missed?.id);
         if (missed && missed.id !== before.get(uid)) this.reporter.report(missed).catch(this.complain);
       } catch (error) {

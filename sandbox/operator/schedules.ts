@@ -1,13 +1,12 @@
 import {
   type ApplicationState,
   isFinished,
-  OPERATOR_LABELS,
   type ScheduledSparkApplication,
   type SparkApplication,
 } from "../../model/spark/application";
 import { nextDue } from "../../model/spark/cron";
 import { type Kube, paths } from "../../runtime/clients/kube";
-import { scheduledRun } from "../../runtime/runs/scheduled";
+import { runsOf, scheduledRun } from "../../runtime/runs/scheduled";
 import { refusal } from "./fields";
 import { timestamp } from "./objects";
 
@@ -34,11 +33,7 @@ export class Schedules {
     }
     if (now < (this.postponed.get(uid) ?? new Date(status.nextRun))) return;
 
-    // A run's name ends in its time, so this puts the newest first.
-    const runs = allRuns
-      .filter((run) => run.metadata.namespace === namespace)
-      .filter((run) => run.metadata.labels?.[OPERATOR_LABELS.scheduledApplication] === name)
-      .sort((a, b) => b.metadata.name.localeCompare(a.metadata.name));
+    const runs = runsOf(schedule, allRuns);
     if (runs[0] && !isFinished(runs[0])) return void this.postponed.set(uid, nextDue(spec, now));
     this.postponed.delete(uid);
     const run = await this.kube.create(paths.applications(namespace), scheduledRun(schedule, now));

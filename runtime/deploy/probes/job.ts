@@ -10,6 +10,7 @@ import { type Connection, connect, type Kube } from "../../clients/kube";
 import { listObjects, s3Client } from "../../clients/s3";
 import { isFinal, isOfSchedule, objectsOf, stateOf } from "../../runs/applications";
 import { outcome } from "../../runs/outcome";
+import { isManual } from "../../runs/scheduled";
 import { isOverdue } from "../../runs/stop";
 import { asProblem, type FoundSources, findSources, keyOf, type Sources } from "../sources";
 
@@ -73,8 +74,9 @@ export async function probe(request: Request): Promise<Result> {
   const name = kept?.metadata.name ?? freshName;
 
   const deployed = kept?.metadata.labels?.[REVISION_LABEL];
+  const isAccepted = schedule && (isManual(schedule) || schedule.status?.scheduleState === "Scheduled");
   const isSound = async (): Promise<boolean> =>
-    !schedule || (schedule.status?.scheduleState === "Scheduled" && (await isUploaded(s3, request.bucket, found)));
+    !schedule || (Boolean(isAccepted) && (await isUploaded(s3, request.bucket, found)));
   const revision = deployed?.startsWith(wanted) && (await isSound()) ? deployed : `${wanted}-${nonce}`;
   const going = runs.filter((run) => run !== kept && !isFinal(stateOf(run)));
   const inTheWay = sources.scheduled ? undefined : going.find(isOfSchedule);

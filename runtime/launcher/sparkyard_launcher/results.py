@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date, datetime, timedelta, timezone
 from typing import Any
@@ -16,6 +16,8 @@ READERS = "_readers"
 STAMP = "%Y%m%dT%H%M%SZ"
 FOLDER = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 ABANDONED_AFTER = timedelta(days=7)
+# As long as a backfill that has failed can be resumed.
+HELD_FOR = timedelta(days=7)
 
 
 def _stamped(offset: timedelta = timedelta()) -> str:
@@ -45,9 +47,12 @@ class Output:
         self.result = f"{self._results}/{self._folder}"
         self._refuse_foreign_latest()
 
-    def publish(self, record: dict[str, Any]) -> None:
+    def publish(self, record: dict[str, Any], next_jobs: Iterable[str] = ()) -> None:
         """The output's own `latest.json` names the newest date, so a backfill leaves it alone."""
         self._refuse_foreign_latest()
+        # The next jobs of a pipeline may start after newer results have come, so each has a lease from now on.
+        for job in next_jobs:
+            files.write(f"{self._results}/{READERS}/{self._folder}.{_stamped(HELD_FOR)}.{job}", b"")
         files.write_json(f"{self._results}/latest.json", {**record, "folder": self._folder})
         if self._date and (_record(f"{self._root}/latest.json") or {}).get("date", "") <= self._date:
             files.write_json(f"{self._root}/latest.json", {**record, "folder": f"{self._date}/{self._folder}"})
@@ -121,6 +126,30 @@ def latest_result(job: str, output: str, longest_run: timedelta) -> Iterator[str
             if latest() == result:
                 yield result
                 return
+
+
+def result_of(job: str, output: str, run: str | None, longest_run: timedelta) -> AbstractContextManager[str]:
+    """The result that a run of a job wrote or, with no run named, the job's latest. It is leased."""
+    return _result_of_run(job, output, run, longest_run) if run else latest_result(job, output, longest_run)
+
+
+@contextmanager
+def _result_of_run(job: str, output: str, run: str, longest_run: timedelta) -> Iterator[str]:
+    for name in sorted((name for name in files.children(output) if re.fullmatch(FOLDER, name)), reverse=True):
+        if (_record(f"{output}/{name}/{RECORD}") or {}).get("application") == run:
+            with _lease(result := files.qualified(f"{output}/{name}"), longest_run):
+                yield result
+            return
+    raise JobError(f"the run {run} of {job} left no result under {output}, or its result has been deleted")
+
+
+def release(read: Iterable[str], job: str) -> None:
+    """Ends the leases that `publish` took for a job, now that it has its own result."""
+    for root, _, folder in (result.rpartition("/") for result in read):
+        with suppress(Exception):
+            for lease in files.children(f"{root}/{READERS}"):
+                if lease.startswith(f"{folder}.") and lease.endswith(f".{job}"):
+                    files.delete(f"{root}/{READERS}/{lease}")
 
 
 def named_results(values: list[str], longest_run: timedelta) -> list[AbstractContextManager[None]]:
