@@ -11,7 +11,7 @@ import { isOfSchedule, objectsOf, pathOf } from "../../runs/applications";
 import { editSchedule, scheduledRun } from "../../runs/scheduled";
 import { noteStop, type Stop, stopRun } from "../../runs/stop";
 import type { Deployed } from "../probes/job";
-import { findSources } from "../sources";
+import { createDatabases, findSources } from "../sources";
 import { uploadFiles } from "../sources/upload";
 import { claimUploads } from "./tidy";
 
@@ -38,6 +38,7 @@ export async function step(request: Request): Promise<void> {
       throw error instanceof KubeError ? new UserError(`Job ${sources.name} would not run. ${error.message}`) : error;
     });
   await upload(request);
+  await createDatabases(s3Client(request.aws), sources);
 
   // Terraform does not know of what a killed deploy has left.
   const { runs, schedules } = await objectsOf(kube, namespace, sources.name);
@@ -51,7 +52,7 @@ export async function step(request: Request): Promise<void> {
 async function upload({ aws, cluster, namespace, bucket, sources, localContent }: Request): Promise<void> {
   const s3 = s3Client(aws);
   const inputs = Object.fromEntries(Object.entries(sources.inputs).filter(([, input]) => !isRemote(input)));
-  const found = await findSources(s3, { ...sources, inputs });
+  const found = await findSources(s3, { ...sources, inputs, catalog: undefined });
   if (found.localContent !== localContent) {
     throw new UserError(`The program or an input of job ${sources.name} changed after the plan; deploy again.`);
   }

@@ -4,6 +4,7 @@ import { basename, delimiter, dirname, join } from "node:path";
 import type { V1Container } from "@kubernetes/client-node";
 import type { SparkApplication } from "../../../model/spark/application";
 import { submitArguments } from "../../../model/spark/submit";
+import { GLUE_JAR_PATH } from "../../../model/spark/tables";
 
 type Strings = Readonly<Record<string, string>>;
 
@@ -14,6 +15,8 @@ export interface HostSpark {
   readonly env: Readonly<NodeJS.ProcessEnv>;
   /** Wins over the application's settings. The history server gets it too. */
   readonly conf: Strings;
+  /** This machine's copy of the image's file at `GLUE_JAR_PATH`. */
+  readonly glueJar?: string;
   /** How many drivers run at once, if not `driverSlots()`. The others stay Pending. */
   readonly maxDrivers?: number;
 }
@@ -35,6 +38,7 @@ export interface Launch {
 }
 
 const LOOPBACK = "127.0.0.1";
+const CLASS_PATH = "spark.driver.extraClassPath";
 
 /** One driver per two cores but at least 2, and no more than one per 4 GiB of memory. */
 export function driverSlots(): number {
@@ -52,6 +56,9 @@ export function driverLaunch(spark: HostSpark, app: SparkApplication, id: string
     // A local Spark takes its id from here, so the event log is named as the application's status says.
     "spark.test.appId": id,
     ...spark.conf,
+    ...(app.spec.sparkConf?.[CLASS_PATH]?.startsWith(GLUE_JAR_PATH) && {
+      [CLASS_PATH]: [spark.glueJar, spark.conf[CLASS_PATH]].join(delimiter),
+    }),
   };
   const env = environment(spark, setup);
   return {
@@ -64,7 +71,7 @@ export function driverLaunch(spark: HostSpark, app: SparkApplication, id: string
 export function historyLaunch(spark: HostSpark, container: V1Container, setup: ContainerSetup): Launch {
   const [program = "", ...args] = [...(container.command ?? []), ...(container.args ?? [])];
   const env = environment(spark, setup);
-  const jars = [spark.conf["spark.driver.extraClassPath"], ...(spark.conf["spark.jars"]?.split(",") ?? [])];
+  const jars = [spark.conf[CLASS_PATH], ...(spark.conf["spark.jars"]?.split(",") ?? [])];
   const properties = {
     "java.io.tmpdir": setup.scratch,
     "spark.hadoop.hadoop.tmp.dir": setup.scratch,
