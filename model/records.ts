@@ -1,6 +1,9 @@
 /** What Sparkyard stores in buckets. Every later release must read these, so their keys never change. */
 import type { DriverUse, Measurement } from "./measurement";
 
+/** Each table's snapshot id, or null if it had none. */
+type Snapshots = Readonly<Record<string, string | null>>;
+
 /** What a result's `_run.json`, or in an older one `run.json`, holds. `latest.json` adds the result's `folder`. */
 export interface ResultRecord {
   readonly format: number;
@@ -19,10 +22,10 @@ export interface ResultRecord {
   readonly driver?: DriverUse;
   /** The name of the run that wrote it. Absent from older results. */
   readonly application?: string;
-  /** The URI of the result that it read, for each job in `after`. */
-  readonly after?: Readonly<Record<string, string>>;
-  /** For each table, its snapshot when the try started and when it ended. */
-  readonly tables?: Readonly<Record<string, { readonly read?: string; readonly wrote?: string }>>;
+  /** The URI of the result that it read for each job in `after`, and its input tables' snapshots when it started. */
+  readonly read?: { readonly results?: Readonly<Record<string, string>>; readonly tables?: Snapshots };
+  /** Its output tables' snapshots when it ended. */
+  readonly wrote?: { readonly tables?: Snapshots };
 }
 
 export type LatestResult = ResultRecord & { readonly folder: string };

@@ -29,9 +29,9 @@ export function hasDate(value: unknown): boolean {
 
 /** Whether a job's runs differ by their date. */
 export function isDated(job: Job): boolean {
-  const { schedule, inputs, params, args } = job;
+  const { schedule, inputs, outputs, params, args } = job;
   const inArgs = placeholdersIn(args).some((name) => !valueNames(job).includes(name));
-  const usesDate = inArgs || [...Object.values(inputs), ...Object.values(params)].some(hasDate);
+  const usesDate = inArgs || [inputs, outputs, params].flatMap(Object.values).some(hasDate);
   return Boolean(schedule && (usesDate || schedule.pipeline?.followsDated));
 }
 
@@ -55,11 +55,13 @@ export function onDate(job: Job, day?: string): Job {
 }
 
 /** Refuses what was meant as a date and would reach the program as it is. */
-export function checkDates({ name, schedule, inputs, params, preview, output }: Job): void {
+export function checkDates({ name, schedule, inputs, outputs, params, preview, output }: Job): void {
   if (!schedule) return;
   if (hasDate(output))
     throw badProp(`job ${name}`, "output", output, "remove the date; each gets its own folder there");
-  for (const [flag, value] of [inputs, params, preview?.inputs ?? {}, preview?.params ?? {}].flatMap(Object.entries)) {
+  for (const [flag, value] of [inputs, outputs, params, preview?.inputs ?? {}, preview?.params ?? {}].flatMap(
+    Object.entries,
+  )) {
     if (!LOOKALIKE.test(String(value).replace(PLACEHOLDER, ""))) continue;
     throw badProp(`job ${name}`, flag, value, "write {date}, {date-1}, or with %Y, %m and %d {date-1:%Y/%m/%d}");
   }
@@ -83,6 +85,7 @@ function changeTexts(job: Job, change: (text: string) => string): Job {
   return {
     ...job,
     inputs: mapValues(job.inputs, changed),
+    outputs: mapValues(job.outputs, changed),
     params: mapValues(job.params, changed),
     ...(job.args && { args: job.args.map((argument) => fillPlaceholders(argument, dateFor)) }),
   };

@@ -39,7 +39,14 @@ export function inPipeline(given: Job, upstream: readonly Job[], next?: readonly
   const timeZone = (own ?? before[0]?.schedule)?.timeZone;
   if (!first || !timeZone) {
     checkPlaceholders(job, hasDate, false);
-    return job;
+    const [name, dated] = Object.entries(job.outputs).find(([, output]) => hasDate(output)) ?? [];
+    if (!dated) return job;
+    throw badProp(
+      `job ${job.name}`,
+      `outputs.${name}`,
+      dated,
+      "{date} needs a schedule, here or on a job before this one",
+    );
   }
   const pipeline: PipelinePlace = {
     first,

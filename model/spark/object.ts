@@ -12,9 +12,6 @@ export const SETTINGS_ANNOTATION = "sparkyard.dev/settings";
 /** Changes each time that a deploy changes anything about a job, even what leaves its fingerprint alone. */
 export const REVISION_LABEL = "sparkyard.dev/revision";
 
-/** The operator's clock may be ahead of the API server's, and a run that is due at midnight belongs to the new day. */
-const CLOCK_SKEW_MS = 5000;
-
 /** The watcher deletes a schedule's older runs once it has seen them. While it is down, the operator keeps this many. */
 const UNSEEN_RUNS = 100;
 
@@ -113,8 +110,12 @@ function migrate(
 /** What `{date}` means in a run, if its job uses that. */
 export function dateOf(app: SparkApplication): string | undefined {
   const { date, timeZone } = settingsOf(app);
-  const submitted = new Date(app.metadata.creationTimestamp ?? 0).getTime();
-  return date ?? (timeZone && dayIn(timeZone, new Date(submitted + CLOCK_SKEW_MS)));
+  return date ?? (timeZone && dayIn(timeZone, startedAt(app)));
+}
+
+/** When the operator started a schedule's run, which ends its name. The launcher reads it there too. */
+export function startedAt({ metadata: { name, creationTimestamp = new Date(0) } }: SparkApplication): Date {
+  return new Date(Number(/-(\d{10})\d*$/.exec(name)?.[1]) * 1000 || creationTimestamp);
 }
 
 /** The `s3://` URI that holds a run's result, and the `latest.json` that names it. */

@@ -202,10 +202,21 @@ export class Kube {
     const answer = await this.read(response);
     // A token dies with the credentials that signed it, which may be before the time that it gives.
     if (response.statusCode === 401 && refused === undefined) return this.send(method, path, body, signal, token);
+    const status = response.statusCode === 403 && (await this.isUndeployed(path)) ? 404 : response.statusCode;
     const reason = response.headers["content-type"] === "application/json" ? JSON.parse(answer).message : answer.trim();
-    throw new KubeError(
-      `Kubernetes answered ${response.statusCode} to ${method} ${path}: ${reason}`,
-      response.statusCode,
+    throw new KubeError(`Kubernetes answered ${response.statusCode} to ${method} ${path}: ${reason}`, status);
+  }
+
+  /** Before its first deploy a team has no rights in its namespace, and is refused what an administrator finds missing. */
+  private async isUndeployed(path: string): Promise<boolean> {
+    const namespace = /\/namespaces\/([^/?]+)\/(?!rolebindings)/.exec(path)?.[1];
+    const binding = resourcePath("/apis/rbac.authorization.k8s.io/v1", "rolebindings")(namespace, "sparkyard");
+    return (
+      Boolean(namespace) &&
+      this.get(binding).then(
+        (found) => !found,
+        () => false,
+      )
     );
   }
 }

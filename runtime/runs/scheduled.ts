@@ -13,7 +13,7 @@ import { nextDue } from "../../model/spark/cron";
 import { encodeArgument } from "../../model/spark/manifest";
 import { annotationOf, REVISION_LABEL, SETTINGS_ANNOTATION, settingsOf } from "../../model/spark/object";
 import type { Kube } from "../clients/kube";
-import { createdAt, newestFirst, pathOf } from "./applications";
+import { newestFirst, pathOf } from "./applications";
 
 /** How long the operator may take to start a run that is due, and to note that it has. */
 export const STARTING_MS = 3000;
@@ -82,11 +82,6 @@ export function runsOf(schedule: ScheduledSparkApplication, apps: readonly Spark
     .filter(({ metadata }) => metadata.labels?.[OPERATOR_LABELS.scheduledApplication] === name)
     .filter(({ metadata }) => metadata.namespace === namespace)
     .sort(newestFirst);
-}
-
-/** When the operator started a run, as the launcher reads it. */
-export function timeInName(app: SparkApplication): Date {
-  return new Date(Number(/-(\d{10})\d*$/.exec(app.metadata.name)?.[1]) * 1000 || createdAt(app));
 }
 
 /** Whether no clock starts it: it is a manual job, or follows others. */

@@ -26,10 +26,11 @@ function inCluster(): Kube {
 async function main(settings: WatcherSettings): Promise<never> {
   const reporter = new RunReporter(settings, complain);
   const watcher = new Watcher(inCluster(), reporter, complain);
+  const hasTopic = [settings, ...(settings.routes ?? [])].some(({ topic }) => topic);
   for (let beatAt = 0; ; await watcher.rest(PASS_EVERY_MS)) {
     try {
       await watcher.pass();
-      if (!settings.topic || reporter.isStuck || Date.now() < beatAt + BEAT_EVERY_MS) continue;
+      if (!hasTopic || reporter.isStuck || Date.now() < beatAt + BEAT_EVERY_MS) continue;
       beatAt = Date.now();
       beat({ region: settings.region }, settings.name).catch(complain);
     } catch (error) {

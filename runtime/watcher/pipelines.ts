@@ -6,12 +6,12 @@ import { isOpen, type PipelineRun, type Step } from "../../model/pipeline-run";
 import type { PastRun } from "../../model/records";
 import { isFinished, type ScheduledSparkApplication, type SparkApplication } from "../../model/spark/application";
 import { nextDue } from "../../model/spark/cron";
-import { settingsOf } from "../../model/spark/object";
+import { settingsOf, startedAt } from "../../model/spark/object";
 import type { Kube } from "../clients/kube";
 import { createdAt, pathOf, stateOf } from "../runs/applications";
 import { pastRunId } from "../runs/past-runs";
 import { createPipelineRun, deletePipelineRun, pipelineRuns } from "../runs/pipeline-runs";
-import { dueIn, isRequested, runsOf, STARTING_MS, timeInName, zoneOf } from "../runs/scheduled";
+import { dueIn, isRequested, runsOf, STARTING_MS, zoneOf } from "../runs/scheduled";
 import { neverRan } from "./missed";
 import type { EndedRun, RunReporter } from "./reporter";
 import { type Found, Turns } from "./turns";
@@ -84,7 +84,7 @@ export class Pipelines {
       runs.push(await createPipelineRun(this.kube, schedule, wanted));
     };
     const own = runsOf(schedule, apps);
-    for (const app of own.filter(opensPipelineRun)) await add(app.metadata.name, timeInName(app));
+    for (const app of own.filter(opensPipelineRun)) await add(app.metadata.name, startedAt(app));
 
     // The operator skips a run that is due while a rerun or a backfill has the job. That run waits its turn instead.
     const due = new Date(schedule.status?.nextRun ?? "");

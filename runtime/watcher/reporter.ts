@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeleteObjectCommand, PutObjectCommand, type S3Client } from "@aws-sdk/client-s3";
 import { PublishCommand, SNSClient } from "@aws-sdk/client-sns";
-import { environmentNamed, NAMESPACE_PREFIX, PREVIEW_PREFIX } from "../../model/environment";
+import { type Environment, environmentNamed, variableFor } from "../../model/environment";
 import { type LastCost, lastCostKey, secondsOf } from "../../model/measurement";
-import { previewBucketName } from "../../model/names";
 import type { PastRun } from "../../model/records";
+import { routeOf } from "../../model/tenants";
 import { clientSettings } from "../clients/aws";
 import { s3Client } from "../clients/s3";
 import { pastRunIds, pastRunKeys, readPastRun } from "../runs/past-runs";
@@ -48,6 +48,16 @@ export interface EndedRun {
   describe(prices: WatcherSettings["prices"]): Promise<{ run: PastRun; log?: Buffer; isExpected?: boolean }>;
 }
 
+/** Where the reports of one namespace go. */
+interface Destination {
+  readonly project: string;
+  /** Absent for a namespace of a team's own stack, which the commands cannot find. */
+  readonly env?: Environment;
+  /** Absent where a run's own settings may name it. */
+  readonly bucket?: string;
+  readonly topic?: string;
+}
+
 /** Where a job's records are. */
 interface Archive {
   readonly bucket: string;
@@ -74,43 +84,61 @@ export class RunReporter {
     return this.retrying > 0;
   }
 
+  /** None for a namespace that is not this watcher's to look after. */
+  destinationOf(namespace: string): Destination | undefined {
+    const { name: project, topic } = this.settings;
+    const route = routeOf(this.settings, namespace);
+    if (route !== "trusted") return route === "ignored" ? undefined : route;
+    const main = environmentNamed("main");
+    return { project, topic, env: namespace === main.namespace ? main : undefined };
+  }
+
   /** Returns when the report has arrived. Only a preview's is ever given up. */
   async report(ended: EndedRun): Promise<void> {
     const { namespace, id, mayBeKnown, pipeline, describe } = ended;
-    const { topic, prices, name, region } = this.settings;
-    const isPreview = namespace.startsWith(NAMESPACE_PREFIX + PREVIEW_PREFIX);
-    const persist = <T>(act: () => Promise<T>): Promise<T> => this.persist(act, isPreview);
-    const archives = this.archivesOf(ended, isPreview);
-    const known = mayBeKnown ? await persist(() => this.firstOf(archives, (each) => this.find(each, id))) : undefined;
+    const { prices, region } = this.settings;
+    const to = this.destinationOf(namespace);
+    if (!to) return;
+    const { project, topic } = to;
+    const persist = <T>(act: () => Promise<T>): Promise<T> => this.persist(act, to);
+    const inArchive = <T>(act: (archive: Archive) => Promise<T>): Promise<T | undefined> =>
+      persist(() =>
+        this.firstOf(archives, act).catch((error) => {
+          // The environment has been destroyed.
+          if (!(to.bucket && error.name === "NoSuchBucket")) throw error;
+          return undefined;
+        }),
+      );
+    const archives = this.archivesOf(ended, to);
+    const known = mayBeKnown ? await inArchive((each) => this.find(each, id)) : undefined;
     if (known === "expired" || (known && known.alert !== "due")) return;
 
     const { run: described, log, isExpected } = known ? { run: known } : await persist(() => describe(prices));
-    const run = { pipeline, ...described };
-    const isBad = !isExpected && run.state !== "COMPLETED";
-    if (topic && !isPreview && !known) putRunMetrics({ region }, name, namespace, run, isBad).catch(this.complain);
+    const run: PastRun = { pipeline, ...described };
+    const { state } = run;
+    const isBad = !isExpected && state !== "COMPLETED";
+    if (topic && !known) putRunMetrics({ region }, project, namespace, run, isBad).catch(this.complain);
     const save = (alert: PastRun["alert"], log?: Buffer): Promise<Archive | undefined> =>
-      persist(() => this.firstOf(archives, (each) => this.save(each, { ...run, alert }, log)));
-    if (!topic || isPreview || !isBad) return void (await save(undefined, log));
+      inArchive((each) => this.save(each, { ...run, alert }, log));
+    if (!topic || !isBad) return void (await save(undefined, log));
     const saved = save("due", log);
     const archive = await Promise.race([saved, sleep(LOG_FIRST_MS, archives[0], { ref: false })]);
-    const Subject = `${name}: job ${run.job} ${HEADLINES[run.state]}`;
-    const Message = this.messageOf(run, HEADLINES[run.state], namespace, archive);
+    const Subject = `${project}: job ${run.job} ${HEADLINES[state]}`;
+    const Message = this.messageOf(run, HEADLINES[state], namespace, to, archive);
     await persist(() => this.sns.send(new PublishCommand({ TopicArn: topic, Subject, Message })));
     await saved;
     await save("sent");
   }
 
   /**
-   * A preview's bucket follows from its namespace, since a pull request decides what its objects say. Where a team's own
-   * bucket is closed to the watcher, main's takes the record, without which each restart would repeat the alert.
+   * The bucket follows from the namespace wherever a pull request or another team decides what the objects say. Where
+   * an own stack's bucket is closed to the watcher, main's takes the record, or each restart would repeat the alert.
    */
-  private archivesOf({ namespace, job, bucket }: EndedRun, isPreview: boolean): Archive[] {
-    const { settings } = this;
-    const own = { bucket, folder: job, keepsLogs: true };
-    const id = namespace.slice(NAMESPACE_PREFIX.length);
-    if (isPreview) return [{ ...own, bucket: previewBucketName(settings, id, settings.accountId) }];
-    const spare = { bucket: settings.mainBucket, folder: `${namespace}.${job}`, keepsLogs: false };
-    return bucket === settings.mainBucket ? [own] : [own, spare];
+  private archivesOf({ namespace, job, bucket }: EndedRun, to: Destination): Archive[] {
+    const { mainBucket } = this.settings;
+    const own = { bucket: to.bucket ?? bucket, folder: job, keepsLogs: true };
+    const spare = { bucket: mainBucket, folder: `${namespace}.${job}`, keepsLogs: false };
+    return to.bucket || bucket === mainBucket ? [own] : [own, spare];
   }
 
   /** The first answer, passing over a bucket that is closed or gone while there is another. */
@@ -153,39 +181,40 @@ export class RunReporter {
     return archive;
   }
 
-  private messageOf(run: PastRun, headline: string, namespace: string, archive?: Archive): string {
-    const { name, region } = this.settings;
+  private messageOf(run: PastRun, headline: string, namespace: string, to: Destination, archive?: Archive): string {
     const { job, id, state } = run;
+    const { project, env } = to;
+    const command = env && (env.isMain ? "sparkyard" : `SPARKYARD_ENV=${variableFor(env)} sparkyard`);
     const stopped = run.pipeline?.next ?? [];
     const date = stopped.length > 0 ? run.pipeline?.date : run.date;
-    const repeat = `sparkyard rerun ${job} --date ${date}${stopped.length > 0 ? " --downstream" : ""}`;
-    // The commands find an environment by its config, which a team's own stack does not have.
-    const isMain = namespace === environmentNamed("main").namespace;
+    const repeat = `${command} rerun ${job} --date ${date}${stopped.length > 0 ? " --downstream" : ""}`;
     const when =
       state === "REFUSED" ? "" : ` It was ${state === "MISSED" ? "due" : "submitted"} at ${run.submittedAt}.`;
     const kept = archive?.keepsLogs ? `s3://${archive.bucket}/${pastRunKeys(job, id).log}` : "not kept";
     return [
-      `Job ${job} ${headline} in ${name}, ${region}${isMain ? "" : `, namespace ${namespace}`}.${when}`,
+      `Job ${job} ${headline} in ${project}, ${this.settings.region}${env?.isMain ? "" : `, namespace ${namespace}`}.${when}`,
       "",
       run.cause.slice(-CAUSE_CHARACTERS),
       ...run.pods.filter(isAbnormal).slice(0, PODS_SHOWN).map(endingText),
       "",
       ...(stopped.length > 0 ? [`The jobs after it were not run: ${stopped.join(", ")}`] : []),
-      ...(state === "REFUSED" ? [] : [`Log: ${isMain ? `sparkyard logs ${job} --run ${id}` : kept}`]),
-      ...(date && isMain ? [`To repeat it: ${repeat}`] : []),
+      ...(state === "REFUSED" ? [] : [`Log: ${command ? `${command} logs ${job} --run ${id}` : kept}`]),
+      ...(date && command ? [`To repeat it: ${repeat}`] : []),
     ].join("\n");
   }
 
-  private async persist<T>(act: () => Promise<T>, isPreview: boolean): Promise<T> {
+  /** Another team's bucket or topic is not the cluster owner's to be alarmed about. */
+  private async persist<T>(act: () => Promise<T>, { project, env }: Destination): Promise<T> {
+    const counts = Number(project === this.settings.name && !env?.isPreview);
     for (let tries = 1; ; tries += 1) {
       try {
         return await act();
       } catch (error) {
-        if (isPreview && tries >= PREVIEW_TRIES) throw error;
+        if (env?.isPreview && tries >= PREVIEW_TRIES) throw error;
         this.complain(error);
-        this.retrying += Number(!isPreview);
+        this.retrying += counts;
         await sleep(RETRY_MS, undefined, { ref: false });
-        this.retrying -= Number(!isPreview);
+        this.retrying -= counts;
       }
     }
   }

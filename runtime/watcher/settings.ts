@@ -1,11 +1,8 @@
 import type { NodePrice } from "../../model/sizing/share";
+import type { Routing } from "../../model/tenants";
 
 /** What the watcher's Deployment tells it, as JSON in SPARKYARD_WATCHER. */
-export interface WatcherSettings {
-  /** The config's. */
-  readonly name: string;
-  readonly region: string;
-  readonly accountId: string;
+export interface WatcherSettings extends Routing {
   readonly mainBucket: string;
   /** The SNS topic for alerts. */
   readonly topic?: string;

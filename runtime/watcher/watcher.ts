@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1Namespace, V1Pod } from "@kubernetes/client-node";
-import { ENVIRONMENT_LABEL, NAMESPACE_PREFIX, PREVIEW_PREFIX } from "../../model/environment";
+import { ENVIRONMENT_LABEL } from "../../model/environment";
 import {
   isFinished,
   type JobObject,
@@ -61,7 +61,9 @@ export class Watcher {
   async pass(): Promise<void> {
     this.runHasEnded = new AbortController();
     const labelled = await this.kube.list<V1Namespace>(paths.namespaces, { labels: ENVIRONMENT_LABEL });
-    const namespaces = new Set(labelled.map(({ metadata }) => metadata?.name));
+    const namespaces = new Set(
+      labelled.map(({ metadata }) => metadata?.name ?? "").filter((name) => this.reporter.destinationOf(name)),
+    );
     const list = async <T extends JobObject>(path: string): Promise<T[]> => {
       const found = await this.kube.get<{ items: T[] }>(`${path}?${OURS}`);
       // An API server that has just started answers 404, which must not pass for the deletion of every run.
@@ -88,7 +90,7 @@ export class Watcher {
   private withPipelines(schedules: ScheduledSparkApplication[], apps: SparkApplication[]): [Pipelines, Found][] {
     const { kube, reporter, complain, watched, pipelines: before } = this;
     const names = schedules.filter((each) => settingsOf(each).after).map(({ metadata }) => metadata.namespace);
-    const namespaces = [...new Set(names)].filter((name) => !name.startsWith(NAMESPACE_PREFIX + PREVIEW_PREFIX));
+    const namespaces = [...new Set(names)].filter((name) => !reporter.destinationOf(name)?.env?.isPreview);
     const fresh = (): Pipelines => new Pipelines(kube, reporter, complain, (uid) => watched.has(uid));
     this.pipelines = new Map(namespaces.map((name) => [name, before.get(name) ?? fresh()]));
     return [...this.pipelines].map(([namespace, pipelines]) => {

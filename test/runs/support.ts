@@ -5,8 +5,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CreateBucketCommand, PutObjectCommand, type S3Client } from "@aws-sdk/client-s3";
+import { CreateTopicCommand, SNSClient, SubscribeCommand } from "@aws-sdk/client-sns";
+import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { parse } from "yaml";
 import { defineJob } from "../../model/job";
+import { isDated } from "../../model/job/dates";
 import { applicationSpec } from "../../model/spark/manifest";
 import { applicationObject } from "../../model/spark/object";
 import { type Connection, type Kube, paths } from "../../runtime/clients/kube";
@@ -82,6 +85,26 @@ export async function addNamespace(name: string, environment?: string) {
   await until(() => kube.get(`${paths.namespaces}/${name}/serviceaccounts/default`));
 }
 
+let QueueUrl: string;
+const received = [];
+
+/** A topic whose messages `alerts` gives. */
+export async function addTopic(Name: string) {
+  const sns = new SNSClient(aws);
+  QueueUrl ??= (await new SQSClient(aws).send(new CreateQueueCommand({ QueueName: "on-call" }))).QueueUrl;
+  const { TopicArn } = await sns.send(new CreateTopicCommand({ Name }));
+  const Endpoint = `arn:aws:sqs:${aws.region}:123456789012:on-call`;
+  await sns.send(new SubscribeCommand({ TopicArn, Protocol: "sqs", Endpoint }));
+  return TopicArn;
+}
+
+export async function alerts() {
+  const receive = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout: 600 });
+  for (const { Body } of (await new SQSClient(aws).send(receive)).Messages ?? []) received.push(JSON.parse(Body));
+  return received;
+}
+export const alertsOf = async (job) => (await alerts()).filter(({ Subject }) => Subject.includes(` job ${job} `));
+
 export const put = (Key: string, content = {}) =>
   s3.send(new PutObjectCommand({ Bucket: BUCKET, Key, Body: JSON.stringify(content) }));
 
@@ -92,7 +115,7 @@ export function objectOf(job: string, props = {}, { namespace = MAIN, bucket = B
   const places = { launcher: `s3a://${bucket}/launch.py`, bundle: "b", inputs: {}, output, fingerprint: "f1" };
   const spec = applicationSpec(defined, { ...places, cluster: { image: "example.test/spark:1", ...aws } });
   const { deadlineMinutes } = defined;
-  const timeZone = props.params?.day && defined.schedule.timeZone;
+  const timeZone = isDated(defined) ? defined.schedule.timeZone : undefined;
   return applicationObject(defined, spec, {
     name: `${job}-1`,
     namespace,

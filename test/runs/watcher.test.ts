@@ -2,12 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CloudWatchClient, GetMetricStatisticsCommand } from "@aws-sdk/client-cloudwatch";
 import { CreateBucketCommand, GetObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
-import { CreateTopicCommand, SNSClient, SubscribeCommand } from "@aws-sdk/client-sns";
-import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import { inspectDeployed } from "../../cli/inspect";
 import { historyOf, historyText } from "../../cli/inspect/history";
 import { pastRunLines } from "../../cli/operate/past";
 import { defineConfig } from "../../model/config";
+import { environmentWithId } from "../../model/environment";
 import { dayIn } from "../../model/job/dates";
 import { lastCostKey } from "../../model/measurement";
 import { previewBucketName } from "../../model/names";
@@ -24,6 +23,9 @@ import {
   addDriver,
   addNamespace,
   addPod,
+  addTopic,
+  alerts,
+  alertsOf,
   aws,
   BUCKET,
   complete,
@@ -54,8 +56,6 @@ const settings = {
 };
 
 let watcher: Watcher;
-let sqs: SQSClient;
-let QueueUrl: string;
 
 function restart() {
   watcher?.close();
@@ -69,12 +69,7 @@ function restart() {
 }
 
 beforeAll(async () => {
-  const sns = new SNSClient(aws);
-  sqs = new SQSClient(aws);
-  ({ QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: "on-call" })));
-  settings.topic = (await sns.send(new CreateTopicCommand({ Name: "alerts" }))).TopicArn;
-  const Endpoint = `arn:aws:sqs:${aws.region}:${settings.accountId}:on-call`;
-  await sns.send(new SubscribeCommand({ TopicArn: settings.topic, Protocol: "sqs", Endpoint }));
+  settings.topic = await addTopic("alerts");
   restart();
 });
 afterAll(() => watcher.close());
@@ -88,13 +83,6 @@ const recorded = (job, bucket = BUCKET) =>
     return run?.alert !== "due" && run;
   });
 
-const received = [];
-async function alerts() {
-  const receive = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, VisibilityTimeout: 600 });
-  for (const { Body } of (await sqs.send(receive)).Messages ?? []) received.push(JSON.parse(Body));
-  return received;
-}
-const alertsOf = async (job) => (await alerts()).filter(({ Subject }) => Subject.includes(` job ${job} `));
 const logOf = async ({ job, id }, Bucket = BUCKET) =>
   (await s3.send(new GetObjectCommand({ Bucket, Key: pastRunKeys(job, id).log }))).Body.transformToString();
 
@@ -111,7 +99,7 @@ test.each([
   const job = object.metadata.labels["sparkyard.dev/job"];
   await fail(await create(scheduledRun(await create(object), new Date())), "no column price");
   const run = await recorded(job);
-  const date = dayIn("Asia/Tokyo", new Date(Date.parse(run.submittedAt) + 5000));
+  const date = dayIn("Asia/Tokyo", new Date(run.submittedAt));
   expect(run).toMatchObject({ state: "FAILED", cause: "no column price", date, alert: "sent" });
   expect(await logOf(run)).toBe("about to fail\n");
   const [{ Subject, Message }] = await alertsOf(job);
@@ -226,6 +214,23 @@ test("a preview's run goes to the preview's bucket, whatever its object says, an
   expect([await pastRunIds(s3, BUCKET, "draft"), await alertsOf("draft")]).toEqual([[], []]);
 });
 
+test("a team's run goes to its route's bucket and topic, whatever its object says", async () => {
+  await s3.send(new CreateBucketCommand({ Bucket: "ml-staging" }));
+  const env = environmentWithId("staging", "staging", { name: "ml", cluster: {} });
+  settings.routes = [{ project: "ml", env, bucket: "ml-staging", topic: await addTopic("ml") }];
+  await addNamespace(env.namespace, env.id);
+  await fail(await submit("routed", {}, { namespace: env.namespace, bucket: BUCKET }), "oops");
+  await recorded("routed", "ml-staging");
+  expect(await pastRunIds(s3, BUCKET, "routed")).toEqual([]);
+  expect(await alertsOf("routed")).toMatchObject([
+    {
+      TopicArn: settings.routes[0].topic,
+      Subject: "ml: job routed failed",
+      Message: expect.stringContaining("SPARKYARD_ENV=staging sparkyard logs routed"),
+    },
+  ]);
+});
+
 test("a restart repeats no alert, and reports what ended meanwhile", async () => {
   const before = [...(await alerts())];
   watcher.close();
@@ -308,6 +313,7 @@ describe("measurements", () => {
       measured: { metrics: { rmse: 9 } },
     };
     expect(await recorded("checked")).toMatchObject({ ...expected, alert: "sent" });
+    expect((await fresh(app)).status.applicationState).toEqual({ state: "FAILED", errorMessage: expected.cause });
   });
 
   test("the end of a failed executor's log is kept, unless it may hold a secret", async () => {

@@ -6,7 +6,7 @@ import { selection } from "../../model/job/glob";
 import { applicationSpec } from "../../model/spark/manifest";
 import { applicationObject, dateOf } from "../../model/spark/object";
 import { endingOf } from "../../runtime/runs/pod-ending";
-import { scheduledRun } from "../../runtime/runs/scheduled";
+import { requestedRun, scheduledRun } from "../../runtime/runs/scheduled";
 import { packagePath } from "../../runtime/util/paths";
 import { LOG_BYTES, LogTail } from "../../runtime/watcher/log-tail";
 import { lastMissed } from "../../runtime/watcher/missed";
@@ -44,13 +44,13 @@ describe("{date}", () => {
     fc.assert(property, { seed: 1 });
   });
 
-  test("is the run's day in the schedule's zone, though the API server's clock lags, unless a rerun names one", () => {
-    const dateAt = (creationTimestamp, zone?, day?) => {
-      const run = scheduledRun(scheduleOf(nightly(), zone), new Date(), day);
-      return dateOf({ ...run, metadata: { ...run.metadata, creationTimestamp } });
+  test("is the run's day in the schedule's zone, as for the launcher, unless a rerun names one", () => {
+    const dateAt = (time, zone?, date?) => {
+      const schedule = scheduleOf(nightly(), zone);
+      return dateOf(date ? requestedRun(schedule, { date }) : scheduledRun(schedule, new Date(time)));
     };
-    expect(dateAt("2027-01-31T14:59:00Z", "Asia/Tokyo")).toBe("2027-01-31");
-    expect(dateAt("2027-01-31T14:59:59Z", "Asia/Tokyo")).toBe("2027-02-01");
+    expect(dateAt("2027-01-31T14:59:59Z", "Asia/Tokyo")).toBe("2027-01-31");
+    expect(dateAt("2027-01-31T15:00:00Z", "Asia/Tokyo")).toBe("2027-02-01");
     expect(dateAt("2027-01-31T15:30:00Z", "Asia/Tokyo", "2026-05-05")).toBe("2026-05-05");
     expect(dateAt("2027-01-31T15:30:00Z")).toBeUndefined();
   });
