@@ -6,6 +6,7 @@ import { badProp } from "../../model/errors";
 import { day, example, pair } from "../options";
 import { chooseJob, type JobChoices } from "../run/job";
 import { runLocally } from "../run/local";
+import { outputLines } from "../run/outputs";
 import { Interrupted } from "../run/submit";
 import { runOnYarn } from "../run/yarn";
 
@@ -19,6 +20,7 @@ export function define(command: Command): void {
     .argument("<job>", "a job of the project, or housing, uber or detect")
     .option("--input <path>", "a file, folder, glob or URI for the first input; NAME=PATH for another", collect)
     .requiredOption("--output <dir>", "gets the result; an earlier one there is replaced on success", fullUri)
+    .option("--write <name=place>", "a folder or URI for a named output, in place of .sparkyard/local", pair)
     .option("--param <key=value>", "set one of the job's parameters", pair)
     .option("--conf <key=value>", "set a Spark setting", pair)
     .option("--date <day>", "what {date} means for a scheduled job; the default is today", day)
@@ -53,6 +55,7 @@ async function run(name: string, options: Options): Promise<void> {
   try {
     await (master === "yarn" ? runOnYarn : runLocally)({ job, config, master, output, scratch, verbose });
     console.log(`Results are in ${output}`);
+    for (const line of outputLines(job)) console.log(line);
   } catch (error) {
     if (!(error instanceof Interrupted)) throw error;
     console.error(error.message);

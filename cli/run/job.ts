@@ -10,11 +10,13 @@ import { checkConfig } from "../../model/spark/check";
 import { configPath, loadConfig } from "../../runtime/deploy/config";
 import { imageRecipe } from "../../runtime/image/recipe";
 import type { Pairs } from "../options";
+import { withLocalOutputs } from "./outputs";
 
 export interface JobChoices {
   readonly input?: readonly string[];
   readonly param?: Pairs;
   readonly conf?: Pairs;
+  readonly write?: Pairs;
   readonly date?: string;
   readonly master: string;
 }
@@ -51,7 +53,7 @@ export function chooseJob(name: string, choices: JobChoices): { job: Job; config
   if (choices.date && !isDated(chosen))
     throw new UserError(`${name} has no schedule with a {date}, so it takes no --date`);
   checkSecrets(job, choices.master);
-  return { job: onDate(chosen, choices.date), config };
+  return { job: onDate(withLocalOutputs(chosen, config, { ...choices, inputs }), choices.date), config };
 }
 
 /** A run on this machine never reads Secrets Manager. It inherits the shell's variables. */

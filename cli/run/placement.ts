@@ -1,7 +1,8 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { withJobJars } from "../../model/config/image";
 import { messageOf, UserError } from "../../model/errors";
-import { hubHints, type Input, isRemote, sampleNames } from "../../model/job/input";
+import { fileInputs, hubHints, type Input, isRemote, sampleNames } from "../../model/job/input";
 import { isS3, toS3a } from "../../model/s3-uri";
 import type { Placement } from "../../model/spark/manifest";
 import { bundleOf, programOf } from "../../runtime/deploy/sources/bundle";
@@ -9,6 +10,7 @@ import { type LocalFiles, listLocal, localPath } from "../../runtime/deploy/sour
 import { type HostSpark, hostSpark } from "../../runtime/toolchain/host-spark";
 import type { FileSystem } from "../results/file-system";
 import { ResultFolder } from "../results/folder";
+import { localOutputs } from "./outputs";
 import { s3Access } from "./s3";
 import type { Run } from "./submit";
 
@@ -29,7 +31,7 @@ export async function prepare(run: Run): Promise<{ placement: LocalPlacement; sp
   const bundle = bundleOf(programOf(job));
   const inputs: Record<string, string> = {};
   const localInputs: Record<string, LocalFiles> = {};
-  for (const [name, input] of Object.entries(job.inputs)) {
+  for (const [name, input] of Object.entries(fileInputs(job))) {
     try {
       inputs[name] = await uriOf(input);
       if (!isRemote(input)) localInputs[name] = listLocal(await localPath(input));
@@ -41,13 +43,15 @@ export async function prepare(run: Run): Promise<{ placement: LocalPlacement; sp
   await writeFile(zip, bundle.zip());
   const samples = sampleNames(job.inputs);
   for (const input of samples) console.log(`No ${input} was given, so this run uses a small sample.`);
-  const places = { launcher: bundle.launcher, bundle: `file:${zip}`, inputs, output: await uriOf(output) };
+  const named = localOutputs(job, run.config);
+  const places = { ...named, launcher: bundle.launcher, bundle: `file:${zip}`, inputs, output: await uriOf(output) };
 
-  const needsS3 = [output, job.program, ...Object.values(inputs)].some(isS3);
+  const uris = [output, job.program, ...Object.values({ ...inputs, ...named.outputs })];
+  const needsS3 = uris.some(isS3) || Boolean(named.catalogs?.glue);
   const mayUseS3 =
     S3_URI.test(JSON.stringify([job.params, job.args, job.env, job.sparkConf])) || bundle.mentions(S3_URI);
   const s3 = needsS3 || mayUseS3 ? await s3Access(run, needsS3) : undefined;
-  const spark = await hostSpark(run.config.image, Boolean(s3));
+  const spark = await hostSpark(withJobJars(run.config.image, [job]), Boolean(s3));
   return {
     placement: { ...places, localInputs, samples, secretsAreSet: true },
     spark: { ...spark, conf: { ...spark.conf, ...s3?.conf }, env: { ...spark.env, ...s3?.env } },

@@ -21,8 +21,10 @@ const OWN_CREDENTIALS = /^spark\.hadoop\.fs\.s3a\.(aws\.credentials\.provider|ac
  * that every other command uses, so `account` and `assumeRole` hold. `isNeeded` means that the job is sure to use S3.
  */
 export async function s3Access({ job, config, master, output }: Run, isNeeded: boolean): Promise<S3Access> {
-  const key = job.kmsKeys.output;
-  const conf = s3Conf(config.region, key && isS3(output) ? { [parseS3(output).bucket]: key } : {});
+  const keys = Object.entries({ ...job.outputs, output }).flatMap(([name, place]) =>
+    job.kmsKeys[name] && typeof place === "string" && isS3(place) ? [[parseS3(place).bucket, job.kmsKeys[name]]] : [],
+  );
+  const conf = s3Conf(config.region, Object.fromEntries(keys));
   const endpoint = process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL;
   if (endpoint) Object.assign(conf, { "fs.s3a.endpoint": endpoint, "fs.s3a.path.style.access": "true" });
   const forSpark = (settings: object): S3Access["conf"] =>

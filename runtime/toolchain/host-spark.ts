@@ -24,7 +24,8 @@ export async function hostSpark(
   s3: boolean,
 ): Promise<HostSpark> {
   const tools = await sparkTools(image.pythonPackages);
-  const jars = await downloadJars([...(s3 ? S3A_JARS : []), ...image.jars.map((coordinates) => ({ coordinates }))]);
+  // In this order, since Iceberg's AWS SDK must come before that of S3A.
+  const jars = await downloadJars([...image.jars.map((coordinates) => ({ coordinates })), ...(s3 ? S3A_JARS : [])]);
   return {
     ...tools,
     jars,
