@@ -5,7 +5,7 @@ import { checksumOf, type FileSystem } from "./file-system";
 
 /** Lists the files of the result in a folder. */
 const OWNED = ".sparkyard-files.json";
-const RECORDS = ["_run.json", "run.json"];
+export const RECORDS = ["_run.json", "run.json"];
 /** A clash with these is refused at once, and not when the work is done. */
 const USUAL = ["data", "model", "annotated", "metrics.json", "_run.json"];
 /** A streaming sink's log, which names each of its files by its full URI. */

@@ -14,13 +14,17 @@ export interface S3Access {
   readonly env: Readonly<Record<string, string>>;
 }
 
+type S3User = Pick<Run, "config" | "master" | "output"> & {
+  readonly job: Pick<Run["job"], "name" | "outputs" | "kmsKeys" | "sparkConf">;
+};
+
 const OWN_CREDENTIALS = /^spark\.hadoop\.fs\.s3a\.(aws\.credentials\.provider|access\.key)$/;
 
 /**
  * S3 as a deploy has it, with the config's region and the output's key. On this machine Spark gets the credentials
  * that every other command uses, so `account` and `assumeRole` hold. `isNeeded` means that the job is sure to use S3.
  */
-export async function s3Access({ job, config, master, output }: Run, isNeeded: boolean): Promise<S3Access> {
+export async function s3Access({ job, config, master, output }: S3User, isNeeded: boolean): Promise<S3Access> {
   const keys = Object.entries({ ...job.outputs, output }).flatMap(([name, place]) =>
     job.kmsKeys[name] && typeof place === "string" && isS3(place) ? [[parseS3(place).bucket, job.kmsKeys[name]]] : [],
   );

@@ -4,6 +4,7 @@ import { zipSync } from "fflate";
 import { sha256 } from "../../../model/digest";
 import { badProp } from "../../../model/errors";
 import type { Job } from "../../../model/job/schema";
+import { checkScript } from "../../../model/job/sql";
 import { isS3 } from "../../../model/s3-uri";
 import { packagePath } from "../../util/paths";
 
@@ -17,14 +18,17 @@ export interface Bundle {
   readonly digest: string;
   /** The driver's main file. */
   readonly launcher: string;
-  /** Whether the user's Python matches. */
+  /** Whether the user's Python or SQL matches. */
   mentions(pattern: RegExp): boolean;
   zip(): Uint8Array;
 }
 
 const OUR_PACKAGES = ["sparkyard", "sparkyard_launcher"];
 
-export function programOf({ name, program, modules, files }: Job): Program {
+/** Also refuses a SQL script that uses a name which the job lacks. */
+export function programOf(job: Job): Program {
+  const { name, program, modules, files } = job;
+  if (program.endsWith(".sql") && existsSync(program)) checkScript(job, readFileSync(program, "utf8"));
   return { name, program, modules, files, project: process.cwd() };
 }
 
@@ -44,6 +48,8 @@ export function bundleOf(job: Program): Bundle {
     return [inProject ? join("project", inProject) : join(folder, String(beside)), path] as const;
   });
   const ours = OUR_PACKAGES.map((name) => [join("lib", name), packagePath("runtime/launcher", name)] as const);
+  // SQL finds a CSV file's layout as the shipped jobs do.
+  if (job.program.endsWith(".sql")) ours.push(["lib/yard", packagePath("jobs/lib/yard")]);
 
   const files = new Map<string, Buffer>();
   for (const [place, root] of [...ours, ...code, ...listed]) {
@@ -67,7 +73,7 @@ export function bundleOf(job: Program): Bundle {
     digest: sha256([sha256(readFileSync(launcher)), JSON.stringify(layout), ...hashes].join("\n")).slice(0, 16),
     launcher,
     mentions: (pattern) =>
-      [...files].some(([name, text]) => /^project\/.*\.py$/s.test(name) && pattern.test(`${text}`)),
+      [...files].some(([name, text]) => /^project\/.*\.(py|sql)$/s.test(name) && pattern.test(`${text}`)),
     zip: () =>
       zipSync(
         { ...Object.fromEntries(files), [`${folder}/`]: new Uint8Array(), "contents.json": contents },

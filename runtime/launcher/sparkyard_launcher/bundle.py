@@ -48,5 +48,6 @@ class Bundle:
         return place.removeprefix("project/"), self.root / place
 
     def mentions(self, word: bytes) -> bool:
-        """Whether the user's Python holds a word, in any letter case."""
-        return any(word.lower() in file.read_bytes().lower() for file in self.root.glob("project/**/*.py"))
+        """Whether the user's Python or SQL holds a word, in any letter case."""
+        code = (file for kind in ("py", "sql") for file in self.root.glob(f"project/**/*.{kind}"))
+        return any(word.lower() in file.read_bytes().lower() for file in code)

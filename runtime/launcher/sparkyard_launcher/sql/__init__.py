@@ -1,0 +1,1 @@
+"""SQL scripts, for a job's `.sql` program and for `sparkyard sql`."""
