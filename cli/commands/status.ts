@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { jobsNamed } from "../../model/job/order";
 import { openCluster, openEnvironment } from "../deployed";
-import { jobStatus, statusText } from "../operate/status";
+import { jobStatuses } from "../operate/status";
+import { statusText } from "../operate/status-text";
 import { example, whole } from "../options";
 
 export function define(command: Command): void {
@@ -17,7 +18,7 @@ async function status(names: string[], { json, runs }: { json?: boolean; runs: n
   const deployed = await openEnvironment();
   const chosen = jobsNamed(deployed.jobs, names);
   const kube = await openCluster(deployed);
-  const jobs = await Promise.all(chosen.map((job) => jobStatus(deployed, kube, job, runs)));
+  const jobs = await jobStatuses(deployed, kube, chosen, runs);
   const { name: environment, namespace } = deployed.env;
   if (json) console.log(JSON.stringify({ environment, namespace, jobs }, null, 2));
   else console.log(`Environment ${environment}, namespace ${namespace}\n\n${statusText(jobs) || "It has no jobs."}`);

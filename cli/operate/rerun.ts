@@ -38,7 +38,7 @@ export async function rerunJob(opened: OpenJob, { date, force }: RerunOptions = 
     throw new UserError(`${job.name} cannot be submitted now, so nothing was changed. ${messageOf(error)}`);
   });
   if (!app || (schedule && earlier?.hasEnded)) return kube.create(runs, next);
-  await remove(kube, app);
+  await removeRun(kube, app);
   for (const end = Date.now() + PATIENCE_MS; ; await sleep(1000)) {
     try {
       return await kube.create(runs, next);
@@ -53,9 +53,13 @@ function dayOf({ job, schedule }: OpenJob, date: string | undefined): string | u
   const zone = schedule && settingsOf(schedule).timeZone;
   if (!zone && date)
     throw new UserError(`${job.name} is not deployed with a schedule and a {date}, so it takes no --date`);
-  const today = zone && dayIn(zone, new Date());
-  // Its result would stay the latest until that day came.
-  if (date && today && date > today) throw new UserError(`${date} has not come yet; it is ${today} in ${zone}`);
+  return zone && pastDay(zone, date);
+}
+
+/** The day, which by default is today. The result of one that has not come would stay the latest until it did. */
+export function pastDay(zone: string, date?: string): string {
+  const today = dayIn(zone, new Date());
+  if (date && date > today) throw new UserError(`${date} has not come yet; it is ${today} in ${zone}`);
   return date ?? today;
 }
 
@@ -68,7 +72,7 @@ function successor(app: SparkApplication): SparkApplication {
 }
 
 /** Deletes a run, and waits until its pods' names are free. */
-async function remove(kube: Kube, app: SparkApplication): Promise<void> {
+export async function removeRun(kube: Kube, app: SparkApplication): Promise<void> {
   await stopRun(kube, app, { reason: "Replaced", message: "A rerun replaced it before it ended." });
   for (const end = Date.now() + PATIENCE_MS; Date.now() < end; await sleep(250)) {
     if ((await podsOf(kube, app)).length === 0) return;

@@ -1,22 +1,27 @@
+import pLimit from "p-limit";
 import type { Job } from "../../model/job";
 import { outputUri } from "../../model/job/output";
+import { awaitedBy, type PipelineRun } from "../../model/pipeline-run";
 import type { LatestResult, PastRun } from "../../model/records";
-import type { ScheduledSparkApplication } from "../../model/spark/application";
+import type { JobObject, ScheduledSparkApplication, SparkApplication } from "../../model/spark/application";
 import { nextDue } from "../../model/spark/cron";
-import { settingsOf } from "../../model/spark/object";
-import type { Kube } from "../../runtime/clients/kube";
-import { driverOf, runningExecutors } from "../../runtime/runs/applications";
+import { JOB_LABEL } from "../../model/spark/manifest";
+import { dateOf, settingsOf } from "../../model/spark/object";
+import { type Kube, paths } from "../../runtime/clients/kube";
+import { createdAt, driverOf, isFinal, newestFirst, runningExecutors, stateOf } from "../../runtime/runs/applications";
 import { whyFailed, whyPending } from "../../runtime/runs/diagnosis";
 import { outcome } from "../../runtime/runs/outcome";
+import { pipelineRuns } from "../../runtime/runs/pipeline-runs";
 import { latestResult } from "../../runtime/runs/result";
-import { refusalOf } from "../../runtime/runs/scheduled";
+import { refusalOf, zoneOf } from "../../runtime/runs/scheduled";
 import { isOverdue } from "../../runtime/runs/stop";
 import type { Deployed } from "../deployed";
-import { pastRunLines, pastRuns } from "./past";
-import { deadlineStop, type Submission, submissionOf } from "./submission";
+import { pastRuns } from "./past";
+import { changedInputs } from "./stale";
+import { deadlineStop, type Submission } from "./submission";
 
 interface Verdict {
-  /** The state of the newest run, or SCHEDULED or ABSENT where there is none. */
+  /** The state of the newest run, or SCHEDULED or ABSENT where there is none; in a pipeline, also WAITING or MISSED. */
   readonly state: string;
   /** Why it failed or has not started. */
   readonly reasons: string[];
@@ -24,8 +29,10 @@ interface Verdict {
 
 export interface JobStatus extends Verdict {
   readonly name: string;
+  readonly after: readonly string[];
   readonly run: {
     readonly application: string;
+    readonly date: string | null;
     readonly submittedAt: string;
     readonly endedAt: string | null;
     readonly tries: number;
@@ -38,20 +45,67 @@ export interface JobStatus extends Verdict {
     readonly lastFiring: string | null;
   } | null;
   /** The latest good result, which may be older than the run. */
-  readonly result: (Pick<LatestResult, "finishedAt" | "seconds" | "samples"> & { readonly uri: string }) | null;
+  readonly result:
+    | (Pick<LatestResult, "finishedAt" | "seconds" | "samples"> & {
+        readonly uri: string;
+        /** The jobs and tables that it read, and that have changed since. */
+        readonly changedInputs: readonly string[];
+      })
+    | null;
   /** Newest first. */
   readonly pastRuns: readonly PastRun[];
 }
 
-export async function jobStatus(deployed: Deployed, kube: Kube, job: Job, runs: number): Promise<JobStatus> {
-  const submission = await submissionOf(kube, deployed.env.namespace, job.name);
+/** The namespace is listed once, since the API server reads all of it to answer for one job. */
+export async function jobStatuses(
+  deployed: Deployed,
+  kube: Kube,
+  jobs: readonly Job[],
+  runs: number,
+): Promise<JobStatus[]> {
+  const { namespace } = deployed.env;
+  const newest = async <T extends JobObject>(path: string): Promise<Map<string | undefined, T>> => {
+    const found = (await kube.list<T>(path, { labels: JOB_LABEL })).filter(
+      ({ metadata }) => !metadata.deletionTimestamp,
+    );
+    return new Map(
+      found
+        .sort(newestFirst)
+        .toReversed()
+        .map((each) => [each.metadata.labels?.[JOB_LABEL], each]),
+    );
+  };
+  const [apps, schedules, pipelines] = await Promise.all([
+    newest<SparkApplication>(paths.applications(namespace)),
+    newest<ScheduledSparkApplication>(paths.scheduledApplications(namespace)),
+    // Someone who may see runs but no ConfigMaps still gets the rest.
+    pipelineRuns(kube, namespace).catch((error) => (error.status === 403 ? [] : Promise.reject(error))),
+  ]);
+  const limit = pLimit(16);
+  const statusOf = (job: Job): Promise<JobStatus> =>
+    jobStatus(deployed, kube, job, { app: apps.get(job.name), schedule: schedules.get(job.name) }, pipelines, runs);
+  return Promise.all(jobs.map((job) => limit(statusOf, job)));
+}
+
+async function jobStatus(
+  deployed: Deployed,
+  kube: Kube,
+  job: Job,
+  submission: Submission,
+  pipelines: readonly PipelineRun[],
+  runs: number,
+): Promise<JobStatus> {
   const { app, schedule } = submission;
   const object = schedule ?? app;
   const output = object ? settingsOf(object).output : outputUri(job, deployed.bucket);
-  const verdict = await judge(deployed, kube, job, submission);
-  const latest = await latestResult(deployed.s3, output);
+  const [verdict, latest, past] = await Promise.all([
+    turnOf(job.name, app, pipelines) ?? judge(deployed, kube, job, submission),
+    latestResult(deployed.s3, output),
+    pastRuns(deployed, job.name, runs),
+  ]);
   const run = app && {
     application: app.metadata.name,
+    date: dateOf(app) ?? null,
     submittedAt: String(app.metadata.creationTimestamp),
     endedAt: app.status?.terminationTime ?? null,
     tries: app.status?.executionAttempts ?? 0,
@@ -59,7 +113,7 @@ export async function jobStatus(deployed: Deployed, kube: Kube, job: Job, runs: 
   };
   const timetable = schedule && {
     cron: schedule.spec.schedule,
-    timeZone: schedule.spec.timeZone ?? "UTC",
+    timeZone: zoneOf(schedule),
     nextFiring: nextRunOf(schedule),
     lastFiring: run?.submittedAt ?? schedule.status?.lastRun ?? null,
   };
@@ -68,15 +122,41 @@ export async function jobStatus(deployed: Deployed, kube: Kube, job: Job, runs: 
     finishedAt: new Date(latest.finishedAt).toISOString().replace(".000Z", "Z"),
     seconds: latest.seconds,
     samples: latest.samples,
+    changedInputs: await changedInputs(deployed.s3, latest),
   };
   return {
     name: job.name,
+    after: job.after,
     ...verdict,
     run: run ?? null,
     schedule: timetable ?? null,
     result: result ?? null,
-    pastRuns: await pastRuns(deployed, job.name, runs),
+    pastRuns: past,
   };
+}
+
+/** Where a pipeline run has more to say of a job than its newest run does, which may be of the night before. */
+function turnOf(
+  job: string,
+  app: SparkApplication | undefined,
+  pipelines: readonly PipelineRun[],
+): Verdict | undefined {
+  if (app && !isFinal(stateOf(app))) return undefined;
+  const turns = pipelines
+    .flatMap((run) => run.steps.filter(({ name }) => name === job).map((step) => ({ run, step })))
+    .sort((a, b) => createdAt(a.run) - createdAt(b.run) || String(a.run.date).localeCompare(String(b.run.date)));
+  const [next, ...later] = turns.filter(({ run, step }) => run.state === "RUNNING" && step.state === "WAITING");
+  if (next) {
+    const awaited = awaitedBy(next.step, next.run).map(({ name }) => name);
+    const more = later.length > 0 ? ` ${later.length} more of its runs wait behind that one.` : "";
+    const reason = `For ${next.run.date}, it waits for ${awaited.join(" and ") || "its turn"}.${more}`;
+    return { state: "WAITING", reasons: [reason, ...(next.step.cause ? [next.step.cause] : [])] };
+  }
+  const { run, step } = turns.findLast(({ step }) => step.state !== "WAITING") ?? {};
+  if (!run || !step || !["MISSED", "SKIPPED", "DELETED"].includes(step.state)) return undefined;
+  // A rerun of the job alone has no pipeline run.
+  if (app && createdAt(app) > Date.parse(run.endedAt ?? "")) return undefined;
+  return { state: step.run ? "FAILED" : "MISSED", reasons: [`For ${run.date}: ${step.cause}`] };
 }
 
 async function judge({ s3, env }: Deployed, kube: Kube, job: Job, { app, schedule }: Submission): Promise<Verdict> {
@@ -105,30 +185,4 @@ function nextRunOf(schedule: ScheduledSparkApplication): string | null {
   const { spec, status: { nextRun } = {} } = schedule;
   if (spec.suspend || !nextRun || refusalOf(schedule)) return null;
   return Date.parse(nextRun) > Date.now() ? nextRun : nextDue(spec, new Date()).toISOString().replace(".000Z", "Z");
-}
-
-export function statusText(statuses: readonly JobStatus[]): string {
-  const width = Math.max(...statuses.map(({ name }) => name.length)) + 2;
-  const lines = ({ name, state, reasons, run, schedule, result, pastRuns }: JobStatus): string[] => {
-    const summary = [
-      state,
-      run && `submitted ${run.submittedAt}`,
-      run?.endedAt && `ended ${run.endedAt}`,
-      run && run.tries > 1 && `try ${run.tries}`,
-      run && run.executors > 0 && `executors: ${run.executors}`,
-    ];
-    const details = [
-      ...reasons.flatMap((reason) => reason.split("\n")),
-      schedule &&
-        `schedule: ${schedule.cron} (${schedule.timeZone}), next ${schedule.nextFiring ?? "none"}, last ${schedule.lastFiring ?? "never"}`,
-      result &&
-        `${state === "COMPLETED" ? "result" : "earlier result"}: ${result.uri} (${result.seconds} s${result.samples.length > 0 ? ", on sample data" : ""})`,
-      ...pastRuns.flatMap((past) => pastRunLines(past).map((line, i) => (i === 0 ? `run ${line}` : line))),
-    ];
-    return [
-      name.padEnd(width) + summary.filter(Boolean).join(", "),
-      ...details.filter(Boolean).map((line) => " ".repeat(width) + line),
-    ];
-  };
-  return statuses.flatMap(lines).join("\n");
 }

@@ -28,6 +28,8 @@ export interface RunSettings {
   readonly grants?: readonly string[];
   /** For a schedule, the jobs of its pipeline that it comes after. Absent if an earlier release deployed it. */
   readonly after?: readonly string[];
+  /** Whether the driver may exit with 0 and still have failed. */
+  readonly hasChecks?: boolean;
   /** Present for a schedule that uses `{date}`. */
   readonly timeZone?: string;
   /** What `{date}` means, where whoever started the run chose it. */
@@ -59,7 +61,8 @@ export function applicationObject(job: Job, given: SparkApplicationSpec, identit
   const metadata = { name, namespace, labels };
   // The operator gives a schedule's runs its labels and its spec, but not its own annotations.
   const after = job.schedule && (job.schedule.pipeline?.after ?? []);
-  const spec = merge(given, settings && { driver: { annotations: annotationOf({ ...settings, after }) } });
+  const annotations = settings && annotationOf({ ...settings, after, hasChecks: job.checks && true });
+  const spec = merge(given, annotations && { driver: { annotations } });
   if (!job.schedule) return { apiVersion: API_VERSION, kind: "SparkApplication", metadata, spec };
   return {
     apiVersion: API_VERSION,

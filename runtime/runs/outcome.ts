@@ -14,6 +14,9 @@ import { isOverdue, stopsOf } from "./stop";
 export const NO_RESULT =
   "It ended without recording a result. Its program must return, not call System.exit or os._exit.";
 
+const CHECKS_UNKNOWN =
+  "Its driver's pod went before the watcher saw whether it passed its checks. sparkyard status says if it has a result.";
+
 export interface Ending {
   readonly hasEnded: true;
   readonly state: Extract<PastRun["state"], "COMPLETED" | "FAILED" | "OVERDUE" | "DELETED">;
@@ -54,6 +57,7 @@ export async function outcome(kube: Kube, app: SparkApplication, evidence: Evide
   }
   const failed = (cause: string): Ending => ({ hasEnded: true, state: "FAILED", cause });
   if (driver && !reported) return failed(lastWords(driver) ?? NO_RESULT);
+  if (!s3 && !driver && settingsOf(app).hasChecks) return failed(CHECKS_UNKNOWN);
   if (!s3) return { hasEnded: true, state, cause: "", result: reported };
   return failed(
     reported

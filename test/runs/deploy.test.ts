@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DeleteObjectCommand } from "@aws-sdk/client-s3";
 import { rerunJob } from "../../cli/operate/rerun";
-import { jobStatus, statusText } from "../../cli/operate/status";
+import { jobStatuses } from "../../cli/operate/status";
+import { statusText } from "../../cli/operate/status-text";
 import { submissionOf } from "../../cli/operate/submission";
 import { defineJob } from "../../model/job";
 import { grantsOf } from "../../model/job/locations";
@@ -88,7 +89,7 @@ const opened = async (name) => ({
 });
 async function status(name) {
   const { deployed, job } = await opened(name);
-  return jobStatus(deployed, kube, job, 0);
+  return (await jobStatuses(deployed, kube, [job], 0))[0];
 }
 
 const FORBIDDEN = 'pods "a-driver" is forbidden: exceeded quota: sparkyard';

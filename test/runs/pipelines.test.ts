@@ -1,12 +1,16 @@
 /** Pipelines, with the test playing the operator and the drivers. */
 import { randomBytes } from "node:crypto";
+import { cancelRequested, follow, startBackfill, startDownstream } from "../../cli/operate/backfill";
+import { jobStatuses } from "../../cli/operate/status";
+import { statusText } from "../../cli/operate/status-text";
 import { defineJob } from "../../model/job";
-import { dayIn } from "../../model/job/dates";
+import { dayIn, daysFrom } from "../../model/job/dates";
 import { inRunOrder } from "../../model/job/order";
 import { PIPELINE_RUN_LABEL } from "../../model/pipeline-run";
 import { isFinished } from "../../model/spark/application";
 import { dateOf, settingsOf } from "../../model/spark/object";
 import { connect, KubeError, paths } from "../../runtime/clients/kube";
+import { probe } from "../../runtime/deploy/probes/scheduled-runs";
 import { objectsOf, pathOf } from "../../runtime/runs/applications";
 import { pastRunIds, readPastRun } from "../../runtime/runs/past-runs";
 import { pipelineRuns, savePipelineRun } from "../../runtime/runs/pipeline-runs";
@@ -32,6 +36,7 @@ import {
   setState,
   until,
   withWebhookDown,
+  writeResult,
 } from "./support";
 
 const NIGHTLY = { schedule: { cron: "0 0 * * *", timeZone: "Asia/Tokyo" }, params: { day: "{date}" } };
@@ -324,4 +329,114 @@ test("an outside scheduler starts a manual pipeline and reads its outcome", asyn
       message: expect.stringMatching(why),
     })),
   );
+});
+
+test("a job with checks whose driver went unseen is not taken to have passed them", async () => {
+  await deploy({ train: { schedule: "manual", checks: { rmse: { max: 1 } } } });
+  const asked = await request("train");
+  await setState((await pass())[0], "COMPLETED");
+  expect(await newAlerts()).toMatchObject([{ Subject: "yard: job train failed" }]);
+  expect(await answerTo(asked)).toMatchObject({ state: "FAILED", message: expect.stringContaining("its checks") });
+});
+
+test("a rerun from the middle reads that date's latest result of the job before it", async () => {
+  await deploy(DIAMOND);
+  await startDownstream(kube, await kube.get(paths.scheduledApplications(MAIN, "left-1")), "2026-04-01");
+  const [left] = await pass();
+  await finish(left);
+  const [join] = await pass();
+  expect(options(left, "--after")).toEqual([`clean=s3a://${BUCKET}/clean/2026-04-01`]);
+  expect(options(join, "--after")).toEqual(["left", "right"].map((job) => `${job}=s3a://${BUCKET}/${job}/2026-04-01`));
+  expect(options(join, "--after-run")).toEqual([`left=${left.metadata.name}`]);
+});
+
+describe("a backfill", () => {
+  const days = daysFrom("2026-02-27", "2026-03-02");
+  const titleOf = (app) => `${jobOf(app)} ${dateOf(app).slice(-2)}`;
+
+  /** Ends each run as it comes, and gives those that went on together. */
+  async function play(failing?: string) {
+    const rounds = [];
+    for (let runs = await pass(); runs.length > 0; runs = await pass()) {
+      rounds.push(runs.map(titleOf).join(" + "));
+      for (const app of runs) await (titleOf(app) === failing ? fail(app, "no rows") : finish(app));
+    }
+    return rounds;
+  }
+
+  test("runs each job once at a time, begins no date after a failure, and resumes where it stopped", async () => {
+    const said = jest.spyOn(console, "log").mockImplementation(() => {});
+    const schedule = await deploy(CHAIN);
+    const start = (force?) => startBackfill(kube, schedule, { days, downstream: true, force });
+    const names = await start();
+    expect(await play("score 28")).toEqual(["clean 27", "clean 28 + score 27", "clean 01 + score 28", "score 01"]);
+    await expect(follow(kube, MAIN, "clean", names)).rejects.toThrow(/^2026-02-28: Job score .*no rows\n2 of 4 dates/);
+    expect(said).toHaveBeenCalledWith("[2/4] 2026-02-28 score: FAILED: no rows");
+    expect(await newAlerts()).toHaveLength(1);
+
+    await start();
+    expect(await play()).toEqual(["clean 02 + score 28", "score 02"]);
+    await expect(start()).rejects.toThrow("already completed all its 4 dates");
+    await follow(kube, MAIN, "clean", names);
+    expect([await pipelineRuns(kube, MAIN), complaints]).toEqual([[], []]);
+  });
+
+  test("lets a night go first, and can be cancelled", async () => {
+    const schedule = await deploy(CHAIN);
+    await finish(await night(schedule, new Date("2026-06-15")));
+    await startBackfill(kube, await kube.get(paths.scheduledApplications(MAIN, "score-1")), {
+      days,
+      downstream: false,
+    });
+    const [first] = await pass();
+    await finish(first);
+    expect([first, ...(await pass())].map(titleOf)).toEqual(["score 15", "score 27"]);
+    expect(await cancelRequested(kube, MAIN, "score")).toBe(4);
+    expect(await play()).toEqual(["score 27"]);
+  });
+});
+
+test("a deploy is refused while it would take a job or a result from a pipeline run that is half done", async () => {
+  await finish(await night(await deploy(DIAMOND)));
+  const [left, right] = await pass();
+  await finish(left);
+  await pass();
+  const problem = async (jobs, outputs = jobs) =>
+    (await probe({ cluster, namespace: MAIN, jobs, grants: outputs.map((job) => `s3://${BUCKET}/${job}`) })).problem;
+  const all = Object.keys(DIAMOND);
+  expect(await problem(all)).toBe("");
+  expect(await problem(["clean", "left", "right"])).toMatch(/^job join: this deploy would remove the job before/);
+  expect(await problem(all, ["clean", "lef", "right", "join"])).toMatch(/^job join: .* the result of left away/);
+  await fail(right, "oops");
+  await pass();
+  expect(await problem([])).toBe("");
+});
+
+test("status shows the tree, who waits for whom, and a result whose input has changed since", async () => {
+  const graph = { a: NIGHTLY, b: { after: ["a"] }, c: { after: ["a"] }, d: { after: ["b", "c"] } };
+  const status = async () =>
+    statusText(await jobStatuses({ s3, bucket: BUCKET, env: { namespace: MAIN } }, kube, jobsOf(graph), 0));
+  const under = `${today()}/`;
+  const a = await night(await deploy(graph));
+  const { uri } = await finish(a);
+  const [b, c] = await pass();
+  const read = { results: { a: uri.replace("s3:", "s3a:").slice(0, -1) } };
+  await complete(b, { under, read });
+  await writeResult(b, { read });
+  // Another date is no change to this one.
+  await writeResult(a, { under: "2026-01-01/" });
+  await pass();
+  const waiting = await status();
+  expect(waiting.match(/^\W*\b[a-d] +[A-Z]+/gm)).toEqual([
+    "a        COMPLETED",
+    "├─ b     COMPLETED",
+    "└─ c     NEW",
+    "   └─ d  WAITING",
+  ]);
+  expect(waiting).toContain(`For ${today()}, it waits for c.`);
+  expect(waiting).not.toContain("out of date");
+  await writeResult(a, { under });
+  await fail(c, "oops");
+  await pass();
+  expect(await status()).toMatch(/│ +out of date: a changed.*d +MISSED\n +For \S+: It comes after c/s);
 });
