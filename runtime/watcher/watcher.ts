@@ -46,7 +46,7 @@ export class Watcher {
     void this.watch<V1Pod>(paths.pods(), (pod, isGone) => this.runOf(pod)?.notePod(pod, isGone));
     void this.watch<SparkApplication>(paths.applications(), (app, isGone) => {
       const run = this.watched.get(app.metadata.uid);
-      if (run && !isFinished(run.app) && isFinished(app)) this.runHasEnded.abort();
+      if (isFinished(app) && !isGone && !this.reported.has(app.metadata.uid)) this.runHasEnded.abort();
       run?.update(app);
       // The operator deletes a driver that it has lost within seconds, so this cannot wait for a pass.
       if (hasLostDriver(app) && !isGone) run?.tend().catch(complain);
