@@ -1,6 +1,7 @@
 import type { Config } from "../../model/config";
 import { jobsFor } from "../../model/config/environment-jobs";
 import { type Environment, environmentNamed } from "../../model/environment";
+import { tablesIn } from "../../model/job/input";
 import { inputLocations, outputLocations, type S3Location } from "../../model/job/locations";
 import { bucketName, ciArn, type IamAccount, sparkRoleArn } from "../../model/names";
 import { parseS3 } from "../../model/s3-uri";
@@ -19,7 +20,7 @@ export interface OwnerStatements {
 /**
  * What the owner of data in another account must allow. A policy that named the role as its principal could not be saved
  * before the role exists and would lapse when the role is recreated, so each names the account, and the role in a
- * condition. Deploys list inputs and read outputs; where the config names no role for them, the whole account may.
+ * condition. Deploys list inputs, and read outputs and tables' metadata; where the config names no role for them, the whole account may.
  */
 export function ownerStatements(config: Config, env: Environment, account: IamAccount): OwnerStatements {
   const { id, partition } = account;
@@ -52,17 +53,23 @@ export function ownerStatements(config: Config, env: Environment, account: IamAc
     return Object.fromEntries(names.map((name) => [name, distinct(statements(of(name, inputs), of(name, outputs)))]));
   };
   const uris = (places: S3Location[]): string[] => places.map(({ uri }) => uri);
+  const tables = jobs.flatMap((job) => tablesIn(job.inputs).map(([, { location }]) => location));
+  const metadata = (places: S3Location[]): S3Location[] =>
+    places.filter(({ uri }) => tables.includes(uri)).map((place) => ({ ...place, uri: `${place.uri}/metadata` }));
   return {
     roleArn,
     buckets: group(bucketOf, (read, write) => [
       ...to([roleArn], s3Statements(partition, { read: uris(read), write: uris(write) })),
-      ...to(deployers || undefined, s3Statements(partition, { list: uris(read), read: uris(write) })),
+      ...to(
+        deployers || undefined,
+        s3Statements(partition, { list: uris(read), read: uris([...write, ...metadata(read)]) }),
+      ),
     ]),
     keys: group(
       ({ kmsKey }) => kmsKey,
       (read, write) => [
         ...to([roleArn], keyStatements({ read, write })),
-        ...to(deployers || undefined, keyStatements({ read: write })),
+        ...to(deployers || undefined, keyStatements({ read: [...write, ...metadata(read)] })),
       ],
     ),
   };

@@ -1,6 +1,8 @@
 import { EcrRepository } from "@cdktf/provider-aws/lib/ecr-repository";
 import { Construct } from "constructs";
-import { type ImageProps, type ImageSettings, imageSchema } from "../../model/config/image";
+import { type ImageProps, type ImageSettings, imageSchema, jobJars, withJobJars } from "../../model/config/image";
+import { badProp } from "../../model/errors";
+import type { Job } from "../../model/job";
 import type { Architecture } from "../../model/sizing/catalogue";
 import { validate } from "../../model/validate";
 import { imageRecipe, imageTag, type Recipe } from "../../runtime/image/recipe";
@@ -20,6 +22,12 @@ export interface ImageChoice {
 
   /** @default the official Spark image with the S3A jars and the shipped jobs' Python packages */
   readonly settings?: SparkImageSettings;
+
+  /**
+   * The jobs that it must be able to run. Tables and Comet each add jars.
+   * @default none that need more jars
+   */
+  readonly jobs?: readonly Job[];
 
   /**
    * That of the nodes.
@@ -43,12 +51,12 @@ export interface SparkImageProps extends ImageChoice {
 }
 
 /** The recipe for a choice, and the finished image if it gives one. */
-function chosenImage({ settings = {}, architecture = "arm64" }: ImageChoice): {
+function chosenImage({ settings = {}, jobs = [], architecture = "arm64" }: ImageChoice): {
   recipe: Recipe;
   uri?: string;
 } {
   const { runsOn = architecture, ...given } = settings;
-  const checked = validate(imageSchema, given, "image");
+  const checked = withJobJars(validate(imageSchema, given, "image"), jobs);
   // Only the cdktf CLI sets this, so a snapshot test never reaches the network or writes the lock.
   const offline = !process.env.CDKTF_OUTDIR || Boolean(checked.uri);
   return { recipe: imageRecipe(checked, runsOn, { offline }), uri: checked.uri };
@@ -75,6 +83,8 @@ export class SparkImage extends Construct {
   readonly uri: string;
   /** Depend on this to start pods only once the image is there. */
   readonly ready: Gate | Step<"push">;
+  /** Those that the build adds. Nothing is known of a finished image. */
+  private readonly jars?: readonly string[];
 
   constructor(scope: Construct, id: string, props: SparkImageProps) {
     super(scope, id);
@@ -93,6 +103,7 @@ export class SparkImage extends Construct {
       this.ready = new Gate(this, "platform", new Probe(this, "platform-probe", "image-platform", request));
       return;
     }
+    this.jars = recipe.jars;
     const probe = new Probe(this, "probe", "image", {
       aws,
       repository,
@@ -104,5 +115,11 @@ export class SparkImage extends Construct {
       trigger: probe.answer("push"),
       dependsOn: [this.repository],
     });
+  }
+
+  /** Refuses a job that needs a jar which this image lacks. */
+  checkRuns(job: Job): void {
+    const missing = jobJars([job]).find((jar) => this.jars && !this.jars.includes(jar));
+    if (missing) throw badProp(this.node.path, "jobs", undefined, `list ${job.name} there, since it needs ${missing}`);
   }
 }

@@ -4,7 +4,7 @@ import { mapValues } from "../objects";
 import { parseS3 } from "../s3-uri";
 import { type Input, isTable, type Table, tablesIn } from "./input";
 import type { Bucket } from "./locations";
-import { databaseOf, folderUri, liesIn, outputFolders, writes } from "./output";
+import { databaseOf, folderUri, liesIn, outputFolders, S3_URIS, writes } from "./output";
 import type { Job } from "./schema";
 
 /** An environment that writes copies. */
@@ -71,9 +71,6 @@ export function redirect(job: Job, jobs: readonly Job[], bucket: string, copyOf:
     ...(job.args && { args: inText(job.args) }),
   };
 }
-
-/** The S3 URIs in a parameter or an argument. */
-export const S3_URIS = /\bs3a?:\/\/[a-z\d][^\s"',;]*/g;
 
 /** A table's location and key need be given only once, and what lies in main's bucket has that bucket's key. */
 function spellOut(job: Job, jobs: readonly Job[], main: Bucket): Job {

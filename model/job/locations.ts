@@ -1,8 +1,10 @@
+import picomatch from "picomatch";
 import { EVENT_LOGS_PREFIX, INPUTS_PREFIX, PROGRAMS_PREFIX } from "../names";
 import { isS3, parseS3 } from "../s3-uri";
 import { onAnyDate } from "./dates";
+import { selection } from "./glob";
 import { isRemote, isTable, tablesIn } from "./input";
-import { anyDate, folderUri, outputUri } from "./output";
+import { anyDate, folderUri, outputUri, S3_URIS } from "./output";
 import type { Job } from "./schema";
 
 /** An S3 file, folder or glob, and the key that encrypts it. */
@@ -71,6 +73,34 @@ export function writingKeys(job: Job, bucket: Bucket): Record<string, string> {
     kmsKey ? [[parseS3(uri).bucket, kmsKey]] : [],
   );
   return Object.fromEntries(keyed);
+}
+
+/** A warning for each S3 URI in a job's parameters and arguments that the role of these jobs is not granted. */
+export function ungrantedUris(job: Job, jobs: readonly Job[], bucket: string): string[] {
+  const granted = [...inputLocations(jobs, bucket), ...outputLocations(jobs, bucket)].map(({ uri }) => pathOf(uri));
+  const allowed = jobs
+    .flatMap(({ policyStatements }) => policyStatements.filter(({ Effect }) => Effect === "Allow"))
+    .flatMap(({ Action, Resource }) => (Action.some((action) => /^(s3:(?!list)|\*)/i.test(action)) ? Resource : []))
+    .map((arn) => picomatch(arn.replace(/^arn:[^:]*:s3:::/, ""), { bash: true, dot: true }));
+  const isGranted = (path: string): boolean =>
+    granted.some((each) => selection(each).includes(path)) ||
+    allowed.some((matches) => matches(path) || matches(`${path}/_`));
+  const texts = [
+    ...Object.entries(job.params).map(([name, value]) => [`params.${name}`, String(value)] as const),
+    ...(job.args ?? []).map((argument, i) => [`args[${i}]`, argument] as const),
+  ];
+  return texts.flatMap(([setting, text]) =>
+    (text.match(S3_URIS) ?? [])
+      .filter((uri) => !/\{(?!date)[\w-]+\}/.test(uri) && !isGranted(pathOf(anyDate(uri))))
+      .map(
+        (uri) =>
+          `job ${job.name}: ${setting} names ${uri}, which the job may neither read nor write; move it to inputs or outputs`,
+      ),
+  );
+}
+
+function pathOf(uri: string): string {
+  return uri.replace(/^s3a?:\/\/|\/+$/g, "");
 }
 
 /** A name for each thing that the role is granted on a job's behalf. */

@@ -1,12 +1,15 @@
 import { badProp } from "../errors";
 import { OWN_PREFIX } from "../names";
-import { isS3, toS3a } from "../s3-uri";
+import { isS3, parseS3, toS3a } from "../s3-uri";
 import { onAnyDate } from "./dates";
 import { selection } from "./glob";
-import { isRemote, isTable, type Output, type Table, tablesIn } from "./input";
+import { type Input, isRemote, isTable, type Output, type Table, tablesIn } from "./input";
 import type { Job } from "./schema";
 
 const DATE = /\{date[^{}]*\}/g;
+
+/** The S3 URIs in a parameter or an argument. */
+export const S3_URIS = /\bs3a?:\/\/[a-z\d][^\s"',;]*/g;
 
 /** The `s3://` URI that holds a job's results, with no slash at its end. */
 export function outputUri({ name, output = name }: Pick<Job, "name" | "output">, bucket: string): string {
@@ -70,12 +73,50 @@ export function liesIn(uri: string, folder: string): boolean {
 }
 
 /** Whether one of a job's named outputs is, or holds, this table or place. */
-export function writes({ outputs }: Job, place: Job["inputs"][string], bucket: string): boolean {
+export function writes({ outputs }: Job, place: Input, bucket: string): boolean {
   return Object.values(outputs).some((output) =>
     isTable(output)
       ? isTable(place) && place.table === output.table
       : isRemote(place) && liesIn(place, folderUri(output, bucket)),
   );
+}
+
+/** A job's output folders, on any date, that an input selects along with other files. */
+export function foldersWithin(input: Input, job: Job, bucket: string): string[] {
+  const folders = Object.values(outputFolders(job, bucket)).map(anyDate);
+  return folders.filter((folder) => isRemote(input) && selection(anyDate(toS3a(input))).includes(toS3a(folder)));
+}
+
+/**
+ * The jobs in an order to deploy them in, each with those that it waits for: its `after`, and any other that writes one
+ * of its inputs in the deploy. Where two read each other's outputs, the one that is listed first runs first.
+ */
+export function inWritingOrder(jobs: readonly Job[], bucket: string): { job: Job; after: string[] }[] {
+  const waits = new Map(jobs.map((job) => [job.name, [...job.after]]));
+  const before = (name: string): Set<string> => {
+    const found = new Set([name]);
+    for (const each of found) for (const earlier of waits.get(each) ?? []) found.add(earlier);
+    return found;
+  };
+  const deployed = jobs.filter(({ schedule }) => !schedule);
+  for (const reader of deployed.toReversed()) {
+    for (const writer of deployed.filter(({ wait }) => wait)) {
+      const feeds = Object.values(reader.inputs).some(
+        (input) => writes(writer, input, bucket) || foldersWithin(input, writer, bucket).length > 0,
+      );
+      if (feeds && !before(writer.name).has(reader.name) && !before(reader.name).has(writer.name))
+        waits.get(reader.name)?.push(writer.name);
+    }
+  }
+  const ordered = new Map<string, { job: Job; after: string[] }>();
+  const visit = (job: Job): void => {
+    if (ordered.has(job.name)) return;
+    const after = waits.get(job.name) ?? [];
+    jobs.filter(({ name }) => after.includes(name)).forEach(visit);
+    ordered.set(job.name, { job, after });
+  };
+  jobs.forEach(visit);
+  return [...ordered.values()];
 }
 
 /** Refuses outputs that would mix with each other or with Sparkyard's files, or that an input would read back. */
@@ -98,6 +139,7 @@ export function checkOutputs(jobs: readonly Job[], bucket: string): void {
       }
     }
     taken.set(folder, `the output of ${job.name}`);
+    checkKeys(job, bucket);
   }
 
   // Several jobs may write one table, or one folder.
@@ -118,5 +160,22 @@ export function checkOutputs(jobs: readonly Job[], bucket: string): void {
   for (const job of jobs) {
     for (const [name, folder] of Object.entries(outputFolders(job, bucket)))
       checkFree(folder, (remedy) => badProp(`job ${job.name}`, `outputs.${name}`, job.outputs[name], remedy));
+  }
+}
+
+/** S3A writes with one key for each bucket. */
+function checkKeys(job: Job, bucket: string): void {
+  const keys = new Map<string, string>();
+  for (const [name, output] of Object.entries({ output: outputUri(job, bucket), ...job.outputs })) {
+    const [key, into] = [job.kmsKeys[name], parseS3(folderUri(output, bucket)).bucket];
+    if (!key) continue;
+    if ((keys.get(into) ?? key) !== key)
+      throw badProp(
+        `job ${job.name}`,
+        `kmsKeys.${name}`,
+        key,
+        `it writes ${into} with ${keys.get(into)} too; give one key for each bucket`,
+      );
+    keys.set(into, key);
   }
 }

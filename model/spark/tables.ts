@@ -1,7 +1,7 @@
 /** How tables reach Spark: as Iceberg catalogs, and as names in them. */
 import { GLUE_JAR } from "../config/image";
 import type { Job } from "../job";
-import { tablesIn, usesTables } from "../job/input";
+import { isTable, tablesIn, usesTables } from "../job/input";
 
 type Conf = Record<string, string>;
 
@@ -53,8 +53,14 @@ function catalogConf(name: string, settings: Conf): Conf {
   };
 }
 
-/** A job's Spark settings with those that its tables need. Its own win, except that lists are joined. */
-export function withCatalogs(conf: Conf, job: Job, placement: { catalogs?: Catalogs; cluster?: object }): Conf {
+/** A job's Spark settings with those that its outputs and tables need. Its own win, except that lists are joined. */
+export function withCatalogs(given: Conf, job: Job, placement: { catalogs?: Catalogs; cluster?: object }): Conf {
+  // S3A would end a commit by aborting all other uploads in the folder, such as those of a backfill's other dates.
+  const sharesFolder = placement.cluster && !Object.values(job.outputs).every(isTable);
+  const conf: Conf = {
+    ...(sharesFolder && { "spark.hadoop.fs.s3a.committer.abort.pending.uploads": "false" }),
+    ...given,
+  };
   if (!usesTables(job)) return conf;
   const { glue, local } = placement.catalogs ?? {};
   const joined = (key: string, ours: string, separator: string): Conf => ({

@@ -30,13 +30,17 @@ export async function findTable(s3: S3Client, table: string): Promise<GlueTable 
 /** The id of a table's current snapshot, or null if it has none or does not exist. */
 export async function currentSnapshot(s3: S3Client, table: string): Promise<string | null> {
   const uri = (await findTable(s3, table))?.metadata;
-  if (!uri) return null;
+  return uri ? snapshotIn(await readMetadata(s3, uri)) : null;
+}
+
+/** The text of a table's metadata file. */
+export async function readMetadata(s3: S3Client, uri: string): Promise<string> {
   const { bucket, key } = parseS3(uri);
   const { Body } = await s3.send(new GetObjectCommand({ Bucket: bucket, Key: key })).catch((error) => {
     throw new UserError(`${uri} cannot be read: ${messageOf(error)}`, { cause: error });
   });
   const bytes = Buffer.from((await Body?.transformToByteArray()) ?? []);
-  return snapshotIn(String(/\.gz(\.metadata\.json)?$/.test(key) ? gunzipSync(bytes) : bytes));
+  return String(/\.gz(\.metadata\.json)?$/.test(key) ? gunzipSync(bytes) : bytes);
 }
 
 /** The current snapshot in the text of a metadata file. Ids have 64 bits, which `JSON.parse` would round. */

@@ -38,7 +38,7 @@ export interface LocalAws {
   readonly endpoint: string;
   /** Serves a job's credentials by the protocol that Pod Identity uses. */
   readonly credentialsUrl: string;
-  /** A file of JSON lines: each S3 request made with a job's credentials. */
+  /** A file of JSON lines: each S3 or Glue request made with a job's credentials. */
   readonly s3Log: string;
   /** S3 answers 503 for as long as this file exists. */
   readonly s3Outage: string;

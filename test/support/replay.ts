@@ -1,4 +1,4 @@
-/** Replays the S3 requests that jobs made in the sandbox against the policy of main's role. */
+/** Replays the S3 and Glue requests that jobs made in the sandbox against the policy of main's role. */
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inState, sandboxDir } from "./deploy";

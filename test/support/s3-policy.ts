@@ -2,8 +2,20 @@ import { runSimulation } from "@cloud-copilot/iam-simulate";
 
 const ACCOUNT = "123456789012";
 
-/** The permissions that S3 demands for one request in the sandbox's log, as `[action, resource]`. */
-export function permissionsFor({ method, bucket, key, query, copySource, deleted }): [string, string][] {
+/** The permissions that AWS demands for one request in the sandbox's log, as `[action, resource]`. */
+export function permissionsFor(request): [string, string][] {
+  return request.glue ? gluePermissions(request) : s3Permissions(request);
+}
+
+export const glueArn = (resource: string) => `arn:aws:glue:us-east-1:${ACCOUNT}:${resource}`;
+
+/** Glue checks an action on the resource and on all above it. */
+function gluePermissions({ glue, database, table }): [string, string][] {
+  const resources = ["catalog", `database/${database}`, ...(table ? [`table/${database}/${table}`] : [])];
+  return resources.map((resource) => [`glue:${glue}`, glueArn(resource)]);
+}
+
+function s3Permissions({ method, bucket, key, query, copySource, deleted }): [string, string][] {
   const arn = (path: string) => `arn:aws:s3:::${path}`;
   const object = arn(`${bucket}/${key}`);
   if (key === "") {

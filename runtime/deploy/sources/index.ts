@@ -13,7 +13,7 @@ import {
   tablesIn,
   usesTables,
 } from "../../../model/job/input";
-import { folderUri, writes } from "../../../model/job/output";
+import { foldersWithin, folderUri, writes } from "../../../model/job/output";
 import { INPUTS_PREFIX } from "../../../model/names";
 import { mapValues } from "../../../model/objects";
 import { isS3 } from "../../../model/s3-uri";
@@ -27,6 +27,8 @@ import type { TableSource } from "./tables";
 export type Sources = Program & {
   /** Those that are files, less what the deploy itself writes. */
   readonly inputs: Readonly<Record<string, FileInput>>;
+  /** The folders inside those inputs that the deploy writes, by input. */
+  readonly written?: Readonly<Record<string, readonly string[]>>;
   readonly scheduled: boolean;
   /** Those that it reads or writes, by their names in the job, and the bucket that new ones go to. */
   readonly catalog?: { readonly bucket: string; readonly tables: Readonly<Record<string, TableSource>> };
@@ -44,8 +46,12 @@ export function sourcesOf(job: Job, bucket = "", jobs: readonly Job[] = [job]): 
     return typeof input === "string" && !isRemote(input) ? resolve(input) : input;
   };
   const scheduled = Boolean(job.schedule);
-  const isGiven = (input: Input): boolean => !jobs.some((each) => !each.schedule && writes(each, input, bucket));
+  const deployed = jobs.filter(({ schedule }) => !schedule);
+  const isGiven = (input: Input): boolean => !deployed.some((each) => writes(each, input, bucket));
   const inputs = Object.entries(fileInputs(job)).filter(([, input]) => isGiven(input));
+  const written = inputs
+    .map(([name, input]) => [name, deployed.flatMap((each) => foldersWithin(input, each, bucket))] as const)
+    .filter(([, folders]) => folders.length > 0);
   const tables = mapValues(Object.fromEntries(tablesIn({ ...job.inputs, ...job.outputs })), (table, name) => ({
     table: table.table,
     location: folderUri(table, bucket),
@@ -56,6 +62,7 @@ export function sourcesOf(job: Job, bucket = "", jobs: readonly Job[] = [job]): 
   return {
     ...programOf(job),
     inputs: mapValues(Object.fromEntries(inputs), absolute),
+    ...(written.length > 0 && { written: Object.fromEntries(written) }),
     scheduled,
     ...(usesTables(job) && { catalog: { bucket, tables } }),
     ...(Object.keys(hints).length > 0 && { hints }),
@@ -85,7 +92,7 @@ export async function findSources(s3: S3Client, sources: Sources): Promise<Found
   const remote: Record<string, unknown> = {};
   const look = async (name: string, input: Input): Promise<void> => {
     if (isRemote(input)) {
-      remote[name] = sources.scheduled ? input : await listRemote(s3, input);
+      remote[name] = sources.scheduled ? input : await listRemote(s3, input, sources.written?.[name]);
     } else {
       const local = listLocal(await localPath(input));
       const hashes = await fileHashes(local.root, local.files);

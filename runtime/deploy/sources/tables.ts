@@ -9,7 +9,7 @@ import type { S3Client } from "@aws-sdk/client-s3";
 import { messageOf, UserError } from "../../../model/errors";
 import { databaseOf, folderUri } from "../../../model/job/output";
 import { unlessMissing } from "../../clients/aws";
-import { currentSnapshot, findTable, glueBeside } from "../../clients/glue";
+import { findTable, glueBeside, readMetadata, snapshotIn } from "../../clients/glue";
 
 export interface TableSource {
   readonly table: string;
@@ -19,6 +19,9 @@ export interface TableSource {
   /** Whether it must exist now, and its snapshot is part of the fingerprint. */
   readonly isWatched: boolean;
 }
+
+/** With these a table keeps files outside its folder. */
+const PATH_PROPERTIES = ["write.data.path", "write.metadata.path", "write.object-storage.path"];
 
 /** Refuses a table that the job could not use, and returns its snapshot if that is watched. */
 export async function lookAtTable(s3: S3Client, source: TableSource, bucket: string): Promise<string | null> {
@@ -37,8 +40,9 @@ export async function lookAtTable(s3: S3Client, source: TableSource, bucket: str
     throw new UserError(`Glue has no table ${table}. If a schedule is to create it, add this job once that has run`);
   if (!found && !isOutput) return null;
 
+  const isGranted = (folder: string): boolean => `${folderUri(folder, bucket)}/`.startsWith(`${location}/`);
   const actual = folderUri(found?.location ?? (await newLocation(s3, table, bucket).catch(refused)), bucket);
-  if (!`${actual}/`.startsWith(`${location}/`)) {
+  if (!isGranted(actual)) {
     const place = found ? `has its files in ${actual}` : `would be created in ${actual}`;
     const remedy =
       actual === folderUri({ table }, bucket)
@@ -46,7 +50,18 @@ export async function lookAtTable(s3: S3Client, source: TableSource, bucket: str
         : `write { table: "${table}", location: "${actual}" }`;
     throw new UserError(`${table} ${place}, which is not granted to the job; ${remedy}`);
   }
-  return isWatched ? currentSnapshot(s3, table) : null;
+  if (!found?.metadata) return null;
+
+  const metadata = await readMetadata(s3, found.metadata);
+  const { properties = {} } = JSON.parse(metadata);
+  const apart = PATH_PROPERTIES.find((name) => properties[name] && !isGranted(properties[name]));
+  if (apart) {
+    const remedy = "give a location that holds both that and the table's folder";
+    throw new UserError(
+      `${table} has ${apart} set to ${properties[apart]}, which is not granted to the job; ${remedy}`,
+    );
+  }
+  return isWatched ? snapshotIn(metadata) : null;
 }
 
 /** Where Iceberg would create a table. */

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from typing import Any
+from zipfile import ZipFile
 
 from pyspark import SparkContext
 from pyspark.logger import PySparkLogger
@@ -49,7 +50,7 @@ def prepare(bundle: Bundle, warehouse: str, *, is_python: bool) -> None:
         submit(setting, _joined(submitted(setting), uris))
     defaults = {"spark.sql.warehouse.dir": warehouse}
     # Spark's committer for S3 refuses dynamic overwrite, and is chosen before the program says how it will write.
-    if submitted("spark.sql.sources.partitionOverwriteMode") or bundle.mentions(b"partitionOverwriteMode"):
+    if submitted("spark.sql.sources.partitionOverwriteMode") or _mentions(bundle, b"partitionoverwritemode"):
         defaults["spark.hadoop.fs.s3a.committer.magic.enabled"] = "false"
     for setting, value in defaults.items():
         submit(setting, submitted(setting) or value)
@@ -58,6 +59,15 @@ def prepare(bundle: Bundle, warehouse: str, *, is_python: bool) -> None:
         mark_lines(lambda path: (bundle.users_file(path) or [None])[0])
     else:
         threading.Thread(target=tell_of_own_master, daemon=True).start()
+
+
+def _mentions(bundle: Bundle, word: bytes) -> bool:
+    """Whether the user's Python or SQL, or a class of their jar, holds a lower-case word in any letter case."""
+    if bundle.program.suffix != ".jar":
+        sources = [file for kind in ("py", "sql") for file in bundle.root.glob(f"project/**/*.{kind}")]
+        return any(word in file.read_bytes().lower() for file in sources)
+    with ZipFile(bundle.program) as jar:
+        return any(word in jar.read(name).lower() for name in jar.namelist() if not name.startswith("org/apache/"))
 
 
 def _joined(listed: str, more: list[str]) -> str:

@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+from py4j.java_gateway import JavaPackage
 from py4j.protocol import Py4JJavaError
 from sparkyard import JobError, files
 
@@ -42,7 +43,10 @@ def _plain(table: str) -> str:
 @cache
 def _catalog(name: str) -> Any:
     jvm = files.jvm()
+    catalogs = jvm.org.apache.iceberg.CatalogUtil
+    if isinstance(catalogs, JavaPackage):
+        raise JobError("the job has tables, but its image has no Iceberg; build it from a config that has the job")
     conf = jvm.org.apache.spark.SparkConf()
     settings = {pair._1(): pair._2() for pair in conf.getAllWithPrefix(f"spark.sql.catalog.{name}.")}
     hadoop = jvm.org.apache.spark.deploy.SparkHadoopUtil.get().newConfiguration(conf)
-    return jvm.org.apache.iceberg.CatalogUtil.buildIcebergCatalog(name, settings, hadoop)
+    return catalogs.buildIcebergCatalog(name, settings, hadoop)

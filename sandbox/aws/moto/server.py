@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import eks_patches
+import glue_patches
 import quotas_and_versions  # noqa: F401
 import s3_patches
 from eks_routes import eks_routes, objects
@@ -66,6 +67,8 @@ def choose(environ: dict[str, Any]) -> Any:
         return Response("<Error><Code>SlowDown</Code></Error>", 503, mimetype="application/xml")
     if service == "s3" and key == settings["sparkKey"]:
         s3_log.record(request)
+    if service == "glue" and key == settings["sparkKey"]:
+        s3_log.record_glue(request)
     if service == "eks":
         try:
             eks_routes.url_map.bind_to_environ(environ).match()
@@ -91,6 +94,7 @@ def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]
 
 eks_patches.apply(settings["cluster"]["server"], settings["cluster"]["caData"])
 s3_patches.apply()
+glue_patches.apply()
 seed_moto(json.loads(os.environ["SPARKYARD_SEED"]))
 point_ecr_at(settings["registry"])
 logging.getLogger("werkzeug").setLevel(logging.ERROR)
