@@ -34,8 +34,11 @@ export function projectConfig(): Config {
  * The project's job of this name, else the shipped one, with the command line's choices applied. With `upstream`,
  * `earlier` has the jobs that it needs, in the order in which they run.
  */
-export function chooseJob(name: string, choices: JobChoices): { job: Job; earlier: Job[]; config: Config } {
-  const config = projectConfig();
+export function chooseJob(
+  name: string,
+  choices: JobChoices,
+  config = projectConfig(),
+): { job: Job; earlier: Job[]; config: Config } {
   checkConfig(config);
   // A job on YARN need not fit the nodes of EKS.
   const fleet = choices.master === "yarn" ? undefined : planFleet(config);

@@ -9,7 +9,7 @@ import { type SparkTools, sparkTools } from "./spark";
 /** For a JVM that ends within seconds, or only waits: the optimising compiler would cost more than it saves. */
 export const BRIEF_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
 
-/** On Linux, Java 17 reads arguments and file names by the locale, and in the C locale turns accents into `?`. */
+/** On Linux, Java reads arguments and file names by the locale, and in the C locale turns accents into `?`. */
 export const LOCALE = "C.UTF-8";
 
 export interface HostSpark extends SparkTools {

@@ -12,7 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sparkyard import JobError
 from sparkyard_launcher.sql import views
+from sparkyard_launcher.sql.console import Console
 from sparkyard_launcher.sql.program import names_of, run_script
+from sparkyard_launcher.sql.runner import Names
 from sparkyard_launcher.sql.script import Script
 
 HOSTILE = 'x\' OR 1=1; --\\ ${spark.master} {n} :value0 $1 "é😀"\n`'
@@ -83,11 +85,12 @@ def test_parameters_and_dates_are_values_of_their_own_types(run):
         CREATE TEMPORARY VIEW picked AS SELECT id, {text} AS text FROM range(9) WHERE id > {share} AND {on};
         DECLARE most = {n};
         SELECT /*+ COALESCE(1) */ text, {date}, {date-1}, {date+1:%Y/%m/%d}, {yesterday}, '{"a": "{b}"};', r'{n}',
-          'b,c' IN ({list}), 'b' IN ({list}), 'b' NOT IN ({none}), '${label}${spark.sql.shuffle.partitions}', most
+          'b,c' IN ({list}), 'b' IN ({list}), 'b' NOT IN ({none}), {list},
+          '${label}${spark.sql.shuffle.partitions}', most
         FROM picked ORDER BY id LIMIT {n}"""
     params = {"n": 3, "share": 6.5, "on": True, "list": ["a", "b,c"], "none": [], "yesterday": "{date-1}"}
     days = (date(2027, 3, 1), date(2027, 2, 28), "2027/03/02", "2027-02-28")
-    row = (HOSTILE, *days, '{"a": "{b}"};', "{n}", True, False, True, "one3", 3)
+    row = (HOSTILE, *days, '{"a": "{b}"};', "{n}", True, False, True, ["a", "b,c"], "one3", 3)
     assert run(script, text=HOSTILE, **params) == [row, row]
     assert sparkyard._metrics == {"rows": 2}
 
@@ -133,6 +136,7 @@ def test_inputs_are_views_and_outputs_are_written_by_name(run, session, tmp_path
         ("SELECT 1 WHERE day = '{date}'", "line 1: {date} is in a string"),
         ("SELECT '${hivevar:day}'", "day} has no value"),
         ("SELECT 1;\n/* from s3://a/* */ SELECT 2", "line 2: this comment has no end"),
+        ("SET label = a{text}", "with nothing around it"),
         ("SELECT * FROM totals", "write it as {totals}"),
         ("SELECT * FROM row", "no table or view named row; the views are raw, gone"),
         ("SELECT * FROM gone", "gone cannot be read: .* does not exist"),
@@ -215,9 +219,62 @@ def test_a_line_break_in_a_late_value_and_a_late_decimal_are_kept(session, tmp_p
         ({"a.csv": "id,lat\n1,2\n", "b.csv": "id,latitude\n1,2\n"}, "give them the same header"),
         ({"a.csv": "id\n1\n", "b.parquet": TRIPS}, "different kinds"),
         ({"a.json": '{\n"a": 1\n}\n{\n"a": 2\n}'}, "several JSON documents"),
+        ({"a.json": '{\n"a": 1\n}', "b.json": '{"a": 2}\n{"a": 3}'}, "make them alike"),
         ({"a.parquet": TRIPS, "_delta_log/0.json": "{}"}, "Delta Lake"),
     ],
 )
 def test_files_that_would_be_misread_are_refused(session, tmp_path, contents, message):
     with pytest.raises(JobError, match=message):
         views.read(session, f"file:{put(tmp_path, contents)}")
+
+
+@pytest.fixture
+def ask(session, tmp_path, capsys):
+    """What `sparkyard sql` prints, in an environment with a hundred jobs of which one has a result."""
+    put(tmp_path, {"trips/latest.json": json.dumps({**RECORD, "folder": "a"}), "trips/a/data/a.parquet": TRIPS})
+    put(tmp_path, {"trips/a/_run.json": json.dumps(RECORD), "job0/failed/data/a.parquet": TRIPS})
+    results = {name: f"file:{tmp_path}/{name}/latest.json" for name in ["trips", *(f"job{n}" for n in range(99))]}
+
+    def ask(query, format="table"):
+        Console(session, Names(inputs=results), {"mobility.copied": "default.copied"}, format).run(query)
+        return capsys.readouterr().out
+
+    return ask
+
+
+def test_rows_are_printed_so_that_text_stays_text(ask, session):
+    query = """SELECT id - 2 AS `=n`, CASE id WHEN 1 THEN '=1+"a",\\n\\u001b' END AS text, ' ' AS pad, '-1' AS minus
+        FROM trips ORDER BY id"""
+    assert ask(query, "csv") == """\'=n,text,pad,minus\n-1,"\'=1+""a"",\n\x1b", ,-1\n0,, ,-1\n"""
+    assert [view.name for view in session.catalog.listTables()] == ["trips"]
+    session.catalog.dropTempView("trips")
+    assert json.loads(ask(query, "json")) == [
+        {"=n": -1, "text": '=1+"a",\n\x1b', "pad": " ", "minus": "-1"},
+        {"=n": 0, "text": None, "pad": " ", "minus": "-1"},
+    ]
+    assert ask("SET a=b; SELECT 10 AS n, 'a\\u001b' AS n UNION ALL SELECT 2, NULL;").splitlines() == [
+        " n  n",
+        "--  -----",
+        "10  a\\x1b",
+        " 2  NULL",
+    ]
+    assert [ask("SELECT 1 AS n WHERE false", each) for each in ("csv", "json")] == ["n\n", "[]\n"]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT 1; DROP TABLE a.b", "only reads"),
+        ("WITH a AS (SELECT 1) INSERT INTO b SELECT * FROM a", "only reads"),
+        ("FROM trips INSERT OVERWRITE DIRECTORY 'a' USING csv SELECT *", "only reads"),
+        ("BEGIN DELETE FROM a; END", "only reads"),
+        ("EXECUTE IMMEDIATE 'DROP TABLE a'", "only reads"),
+        ("SET a=INSERT INTO b; WITH a AS (SELECT 1) ${a} SELECT * FROM a", "only reads"),
+        ("SELECT * FORM trips t", "PARSE_SYNTAX_ERROR"),
+        ("SELECT * FROM job0", "job0 cannot be read: there is no result under"),
+        ("SELECT * FROM Mobility.`copied`", r"`default`.`copied` cannot be found"),
+    ],
+)
+def test_a_query_only_reads_and_only_what_is_the_environments(ask, query, message):
+    with pytest.raises(JobError, match=message):
+        ask(query)

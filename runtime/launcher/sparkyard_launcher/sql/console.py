@@ -45,7 +45,6 @@ class Console:
         for statement in statements:
             self._runner.check(statement)
             self._refuse_writing(statement)
-        for statement in statements:
             frame = self._runner.run(statement, self._copies(statement))
             if statement is not statements[-1]:
                 self._runner.finish(statement, frame)
@@ -62,7 +61,7 @@ class Console:
             # WITH and FROM can also lead to an INSERT, which this refuses.
             text = statement.text({each: "`name`" for each in statement.tokens if each.placeholder})
             with self._runner.blaming(statement):
-                if statement.script.is_query(text):
+                if statement.script.is_query(self._runner.expand(text, statement)):
                     return
         raise statement.error("sparkyard sql only reads, and this is not a query. To write, make it a job's program")
 

@@ -29,8 +29,9 @@ OWN_VIEW = (
 TOTAL = r"(?i)^(grand |sub)?(totals?|sum):?$"
 MOST_ROWS_SAMPLED = 200
 
-# What a value looks like, as a bit. The first that fits counts. A whole number with a leading zero is a code.
+# What a value looks like, as a bit. The first that fits counts. 00501 and +15550100 are codes, not numbers.
 MISSING, WHOLE, NUMBER, DOUBTFUL, DATE, TIMESTAMP, BOOLEAN, TEXT = (2**bit for bit in range(8))
+SIGN = r"(?!\+\d{7,}$)[+-]?"
 DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
 TYPES = {WHOLE: "bigint", WHOLE | NUMBER: "double", DATE: "date", DATE | TIMESTAMP: "timestamp", BOOLEAN: "boolean"}
 NO_VALUE = ["NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?", "."]
@@ -159,11 +160,11 @@ def _texts(reader: DataFrameReader, shape: Shape, starts: list[Start], multi_lin
 def _kind(value: Column, mark: Column) -> Column:
     def number(point: str, group: str) -> Column:
         whole = rf"0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{group}]\d{{3}})+"
-        return value.rlike(rf"^[+-]?(({whole})([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$")
+        return value.rlike(rf"^{SIGN}(({whole})([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$")
 
     return (
         sql.when(value.isNull() | value.isin(NO_VALUE), MISSING)
-        .when(value.rlike(r"^[+-]?(0|[1-9]\d{0,17})$"), WHOLE)
+        .when(value.rlike(rf"^{SIGN}(0|[1-9]\d{{0,17}})$"), WHOLE)
         .when((mark == "") & value.rlike(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"), DOUBTFUL)
         .when(sql.when(mark == ",", number(",", ".")).otherwise(number(".", ",")), NUMBER)
         .when(value.rlike(f"^{DAY}$"), DATE)

@@ -12,6 +12,7 @@ from sparkyard import JobError
 from .. import session
 from ..arguments import fill_date
 from ..bundle import Bundle
+from ..results import holds_file
 from .runner import Names, Runner, is_query
 from .script import Script
 
@@ -27,6 +28,12 @@ def run_sql(bundle: Bundle, options: argparse.Namespace, values: dict[str, str],
     session.submit("spark.sql.session.timeZone", session.submitted("spark.sql.session.timeZone") or "UTC")
     spark = SparkSession.builder.getOrCreate()
     run_script(spark, Script(spark, str(name), text), names_of(options, values, day))
+    written = (values["output"], session.submitted("spark.sql.warehouse.dir"))
+    if options.args is None and not options.writes and not any(map(holds_file, written)):
+        raise JobError(
+            f"{name} wrote nothing. End it with a query, or list what it writes in the job's outputs. "
+            "If it is meant to write neither, give the job args: []"
+        )
 
 
 def names_of(options: argparse.Namespace, values: dict[str, str], day: date | None) -> Names:

@@ -19,7 +19,7 @@ from .views import quoted, read
 
 QUERY_STARTS = ("SELECT", "WITH", "VALUES", "TABLE", "FROM", "(", "EXECUTE")
 TAKES_A_PATH = re.compile(r"(^| )(DIRECTORY|LOCATION|[(,] ['\"]?PATH['\"]?( =)?)$")
-SETTING = re.compile(r"SET\s+([\w.:-]+)\s*=\s*\{[^{}]*\}", re.IGNORECASE)
+SETTING = re.compile(r"SET\s+([\w.:-]+)\s*=\s*(.*)", re.IGNORECASE | re.DOTALL)
 # Where Spark says that an error is. In a view's text, it says "== SQL of VIEW".
 POSITION = re.compile(r"(?:; | \(|== SQL \()line (\d+),? pos(?:ition)? \d+\)?")
 VARIABLE = re.compile(r"\$\{(?:(env|hivevar|hiveconf|sparkconf|spark):)?([\w.-]+)\}")
@@ -76,15 +76,10 @@ class Runner:
         """A command is carried out at once, and a query when its rows are asked for."""
         with self.blaming(statement):
             replaced, values = self._bind(statement)
-            if values and (setting := SETTING.fullmatch(statement.text())):
-                # SET takes the rest of its line as it is, so nothing can be bound there.
-                self._spark.conf.set(setting[1], str(*values.values()))
-                return self._spark.range(0).drop("id")
-            if setting := re.fullmatch(rf"SET\s+{SUBSTITUTE}\s*=\s*(\w+)", statement.text(), re.IGNORECASE):
-                self._has_variables = setting[1].lower() == "true"
+            if (setting := SETTING.fullmatch(statement.text())) and self._set(setting[1], setting[2], values):
                 return self._spark.range(0).drop("id")
             self._make_views(statement, replaced)
-            return self._spark.sql(self._expand(statement.text(replaced | (renamed or {})), statement), values or None)
+            return self._spark.sql(self.expand(statement.text(replaced | (renamed or {})), statement), values or None)
 
     def finish(self, statement: Statement, frame: DataFrame) -> None:
         """Runs a query whose rows nobody wants, since it may be a check, such as `SELECT assert_true(...)`."""
@@ -106,13 +101,23 @@ class Runner:
                 cause = self._unreadable.get(missing[1].upper()) or self._no_view(missing[1])
             raise statement.error(cause, line=int(position[1]) if position else 1) from error
 
+    def _set(self, key: str, text: str, values: dict[str, Any]) -> bool:
+        """Carries out a SET that Spark cannot. It takes the rest of the statement as it is, so it binds nothing."""
+        if key == SUBSTITUTE:
+            self._has_variables = text.lower() == "true"
+        elif values and PLACEHOLDER.fullmatch(text):
+            self._spark.conf.set(key, str(*values.values()))
+        elif values:
+            raise JobError("a setting's value may be one {NAME}, with nothing around it. For a variable, write SET VAR")
+        return key == SUBSTITUTE or bool(values)
+
     def _no_view(self, name: str) -> str:
         if name in self._names and name not in self._names.inputs:
             return f"there is no view named {name}; write it as {{{name}}}"
         views = ", ".join(list(self._names.inputs)[:30])
         return f"there is no table or view named {name}" + (f"; the views are {views}" if views else "")
 
-    def _expand(self, text: str, statement: Statement) -> str:
+    def expand(self, text: str, statement: Statement) -> str:
         """Spark's `${name}`, which Spark itself would also replace within bound values, and with nothing if unset."""
         code = "".join(token.text for token in statement.tokens)
 

@@ -49,7 +49,11 @@ def read(spark: SparkSession, uri: str) -> DataFrame:
 
         return read_csv(reader, found, is_result)
     if kind == "json":
-        return reader().json(paths, mode="FAILFAST", multiLine=_is_one_document(found[0]))
+        # Read as one document, a file of many would silently give only its first. The other way round is an error.
+        multi_line = _is_one_document(found[0])
+        if multi_line and (other := next((file for file in found if _is_one_document(file) is False), None)):
+            raise JobError(f"{found[0]} is one JSON document, and {other} has one on each line; make them alike")
+        return reader().json(paths, mode="FAILFAST", multiLine=bool(multi_line))
     return reader().option("mergeSchema", "true").format(kind).load(paths)
 
 
@@ -114,13 +118,13 @@ def _format_in(head: bytes) -> str:
     return next((kind for start, kind in starts.items() if re.match(start, head)), "csv")
 
 
-def _is_one_document(uri: str) -> bool:
-    """As opposed to one record on each line."""
+def _is_one_document(uri: str) -> bool | None:
+    """As opposed to one record on each line. A file of one line is both."""
     text = head_of(uri).decode("utf-8-sig", "replace").strip()
     try:
         _, end = json.JSONDecoder().raw_decode(text)
     except ValueError:
-        return "\n" in text
+        return "\n" in text or None
     if "\n" in text[:end] and text[end:]:
         raise JobError(f"{uri} holds several JSON documents of several lines; put each on one line, or all in a list")
-    return "\n" in text[:end]
+    return "\n" in text[:end] if "\n" in text else None
