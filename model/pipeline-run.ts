@@ -18,6 +18,8 @@ export interface Step {
   readonly after: readonly string[];
   /** Where its runs are recorded. */
   readonly bucket: string;
+  /** Whether its results differ by date. */
+  readonly isDated: boolean;
   /** `SKIPPED` comes after a job that did not complete, and `MISSED` could not be started. */
   state: "WAITING" | "RUNNING" | "COMPLETED" | "FAILED" | "DELETED" | "MISSED" | "SKIPPED";
   cause?: string;

@@ -30,7 +30,7 @@ async function main(settings: WatcherSettings): Promise<never> {
   for (let beatAt = 0; ; await watcher.rest(PASS_EVERY_MS)) {
     try {
       await watcher.pass();
-      if (!hasTopic || reporter.isStuck || Date.now() < beatAt + BEAT_EVERY_MS) continue;
+      if (!hasTopic || reporter.isStuck || watcher.isStuck || Date.now() < beatAt + BEAT_EVERY_MS) continue;
       beatAt = Date.now();
       beat({ region: settings.region }, settings.name).catch(complain);
     } catch (error) {

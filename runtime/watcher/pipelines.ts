@@ -35,10 +35,19 @@ export class Pipelines {
     private readonly isWatched: (uid?: string) => boolean,
   ) {}
 
-  async pass(found: Found): Promise<void> {
+  /** Returns whether all went well. Trouble with one pipeline run does not hold up the others. */
+  async pass(found: Found): Promise<boolean> {
+    const errors: unknown[] = [];
+    const note = (error: unknown): void => void errors.push(error);
+    await this.advance(found, note).catch(note);
+    for (const error of errors) this.complain(error);
+    return errors.length === 0;
+  }
+
+  private async advance(found: Found, note: (error: unknown) => void): Promise<void> {
     const runs = await pipelineRuns(this.kube, found.namespace);
-    for (const schedule of found.schedules) await this.open(schedule, found.apps, runs).catch(this.complain);
-    this.runs = await new Turns(this.kube, found, runs).take(this.complain);
+    for (const schedule of found.schedules) await this.open(schedule, found.apps, runs).catch(note);
+    this.runs = await new Turns(this.kube, found, runs).take(note);
     const earlier = this.reports;
     this.reports = new Map();
     for (const run of this.runs) {
@@ -127,10 +136,13 @@ function placeIn({ metadata, date, steps }: PipelineRun, job: string): NonNullab
 }
 
 /** It has the same id however often it is found. A skipped job is named in the alert of the one that failed. */
-function endedRun(run: PipelineRun, { name: job, bucket, state, cause = "", run: app }: Step): EndedRun {
+function endedRun(run: PipelineRun, { name: job, bucket, isDated, state, cause = "", run: app }: Step): EndedRun {
   const at = new Date(app?.submittedAt ?? run.dueAt ?? createdAt(run));
   const id = pastRunId(at, app?.uid ?? digest([run.metadata.uid, run.round]));
-  const record = neverRan({ job, id, cause, state: app ? "DELETED" : "MISSED", date: null }, at);
+  const record = neverRan(
+    { job, id, cause, state: app ? "DELETED" : "MISSED", date: (isDated && run.date) || null },
+    at,
+  );
   return {
     namespace: run.metadata.namespace,
     job,

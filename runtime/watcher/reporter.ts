@@ -93,6 +93,12 @@ export class RunReporter {
     return { project, topic, env: namespace === main.namespace ? main : undefined };
   }
 
+  /** Whether trouble there is for the cluster's owner to be alarmed about, which another team's or a preview's is not. */
+  isOwn(namespace: string): boolean {
+    const to = this.destinationOf(namespace);
+    return to?.project === this.settings.name && !to.env?.isPreview;
+  }
+
   /** Returns when the report has arrived. Only a preview's is ever given up. */
   async report(ended: EndedRun): Promise<void> {
     const { namespace, id, mayBeKnown, pipeline, describe } = ended;
@@ -100,7 +106,7 @@ export class RunReporter {
     const to = this.destinationOf(namespace);
     if (!to) return;
     const { project, topic } = to;
-    const persist = <T>(act: () => Promise<T>): Promise<T> => this.persist(act, to);
+    const persist = <T>(act: () => Promise<T>): Promise<T> => this.persist(act, namespace);
     const inArchive = <T>(act: (archive: Archive) => Promise<T>): Promise<T | undefined> =>
       persist(() =>
         this.firstOf(archives, act).catch((error) => {
@@ -203,14 +209,13 @@ export class RunReporter {
     ].join("\n");
   }
 
-  /** Another team's bucket or topic is not the cluster owner's to be alarmed about. */
-  private async persist<T>(act: () => Promise<T>, { project, env }: Destination): Promise<T> {
-    const counts = Number(project === this.settings.name && !env?.isPreview);
+  private async persist<T>(act: () => Promise<T>, namespace: string): Promise<T> {
+    const counts = Number(this.isOwn(namespace));
     for (let tries = 1; ; tries += 1) {
       try {
         return await act();
       } catch (error) {
-        if (env?.isPreview && tries >= PREVIEW_TRIES) throw error;
+        if (this.destinationOf(namespace)?.env?.isPreview && tries >= PREVIEW_TRIES) throw error;
         this.complain(error);
         this.retrying += counts;
         await sleep(RETRY_MS, undefined, { ref: false });

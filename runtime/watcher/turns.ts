@@ -38,7 +38,7 @@ export interface Found {
 
 export class Turns {
   private readonly schedules: Map<string, ScheduledSparkApplication>;
-  private readonly deployed: Pick<Step, "name" | "after" | "bucket">[];
+  private readonly deployed: Pick<Step, "name" | "after" | "bucket" | "isDated">[];
   private readonly apps: Map<string, SparkApplication>;
   /** The jobs that have a run going, and its name. The plan has room for one run of each job. */
   private readonly busy: Map<string, string>;
@@ -51,7 +51,9 @@ export class Turns {
   ) {
     const schedules = found.schedules.filter(({ metadata }) => !metadata.deletionTimestamp);
     this.schedules = new Map(schedules.map((schedule) => [settingsOf(schedule).job, schedule]));
-    this.deployed = schedules.map(settingsOf).map(({ job, after = [], bucket }) => ({ name: job, after, bucket }));
+    this.deployed = schedules
+      .map(settingsOf)
+      .map(({ job, after = [], bucket, timeZone }) => ({ name: job, after, bucket, isDated: Boolean(timeZone) }));
     this.apps = new Map(found.apps.map((app) => [app.metadata.name, app]));
     const going = found.apps.filter((app) => !isFinished(app));
     this.busy = new Map(going.map((app) => [settingsOf(app).job, app.metadata.name]));

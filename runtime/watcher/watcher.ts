@@ -13,6 +13,7 @@ import { JOB_LABEL } from "../../model/spark/manifest";
 import { settingsOf } from "../../model/spark/object";
 import { type Kube, KubeError, paths } from "../clients/kube";
 import { hasLostDriver } from "../runs/applications";
+import { isManual } from "../runs/scheduled";
 import { missedRun } from "./missed";
 import { Pipelines } from "./pipelines";
 import type { RunReporter } from "./reporter";
@@ -27,6 +28,8 @@ const WATCH_SECONDS = 300;
  * watches add the last state of what is deleted in between.
  */
 export class Watcher {
+  /** Whether the last pass could not move a pipeline on. It then misses its heartbeat, so that the alarm says so. */
+  isStuck = false;
   /** These three are by uid. */
   private readonly watched = new Map<string | undefined, WatchedRun>();
   private readonly reported = new Set<string | undefined>();
@@ -75,7 +78,10 @@ export class Watcher {
     const apps = await list<SparkApplication>(paths.applications());
     const found = this.withPipelines(schedules, apps);
     // Pipelines first, so that the alert of a failed run can name the jobs that it has stopped.
-    const passed = await Promise.all(found.map(([each, holds]) => each.pass(holds).then(() => true, this.complain)));
+    const passed = await Promise.all(found.map(([each, holds]) => each.pass(holds)));
+    this.isStuck = found.some(
+      ([, { namespace, schedules }], i) => !passed[i] && schedules.some(isManual) && this.reporter.isOwn(namespace),
+    );
     await this.tendRuns(apps);
     this.checkSchedules(schedules);
     for (const [each, holds] of found.filter((_, i) => passed[i])) await each.prune(holds).catch(this.complain);

@@ -177,7 +177,7 @@ test("a watcher that is killed at every write, with a deploy in the middle, lose
   }
   expect(started).toEqual(["clean f1", "left f1", "right f1", "extra f2", "join f2"]);
   await restart();
-  expect([await pass(), await newAlerts()]).toEqual([[], []]);
+  expect([await pass(), await newAlerts(), watcher.isStuck]).toEqual([[], [], false]);
 });
 
 const failCheck = async (app) => {
@@ -329,6 +329,12 @@ test("an outside scheduler starts a manual pipeline and reads its outcome", asyn
       message: expect.stringMatching(why),
     })),
   );
+});
+
+test("a watcher that cannot move a pipeline on says that it is stuck", async () => {
+  await finish(await night(await deploy(CHAIN)));
+  await restart(Object.assign(connect(cluster), { create: () => Promise.reject(new KubeError("forbidden", 403)) }));
+  expect([await pass(), watcher.isStuck]).toEqual([[], true]);
 });
 
 test("a job with checks whose driver went unseen is not taken to have passed them", async () => {
