@@ -15,7 +15,14 @@ export interface Seed {
 
 /** A secret's value comes from the shell's variable of the same name. Without that, the secret does not exist. */
 export function seedFor(config: Config, shell = process.env): Seed {
-  const { assumeRole, admins, viewers, alerts, jobs } = config;
+  const { assumeRole, admins, viewers, jobs } = config;
+  const declared = Object.values(config.environments);
+  const topics = [config, ...declared].flatMap(({ alerts }) => alerts?.topic ?? []);
+  const everyJob = [...jobs, ...declared.flatMap((env) => env.jobs ?? [])];
+  const named = [
+    ...everyJob.flatMap((job) => [job.secrets, job.preview?.secrets]),
+    ...declared.map((env) => env.secrets),
+  ];
   const roles = [assumeRole ?? [], admins, viewers]
     .flat()
     .map((role) =>
@@ -28,16 +35,14 @@ export function seedFor(config: Config, shell = process.env): Seed {
     return { region, name: resource.replace(/^secret:/, "") };
   };
   const values = new Map<string, string | Record<string, string>>();
-  for (const [variable, { arn, field }] of jobs.flatMap((job) =>
-    [job.secrets, job.preview?.secrets ?? {}].flatMap((each) => Object.entries(each)),
-  )) {
+  for (const [variable, { arn, field }] of named.flatMap((each) => Object.entries(each ?? {}))) {
     const value = shell[variable];
     if (value !== undefined) values.set(arn, field ? { ...Object(values.get(arn)), [field]: value } : value);
   }
   return {
     account: namedAccount(config),
     roles: [...new Set(roles)],
-    topics: alerts ? [place(alerts.topic)] : [],
+    topics: [...new Set(topics)].map(place),
     secrets: [...values].map(([arn, value]) => ({
       ...place(arn),
       text: typeof value === "string" ? value : JSON.stringify(value),
