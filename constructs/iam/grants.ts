@@ -4,11 +4,15 @@ import type { Job } from "../../model/job";
 import type { S3Location, S3Locations } from "../../model/job/locations";
 import { parseS3 } from "../../model/s3-uri";
 import { allow, distinct, type Statement } from "./policy";
-import { s3Statements } from "./s3-grants";
+import { type S3Access, s3Statements } from "./s3-grants";
 
 export function locationStatements(partition: string, places: S3Locations): Statement[] {
-  const uris = (each: readonly S3Location[] = []): string[] => each.map(({ uri }) => uri);
-  return [...s3Statements(partition, { read: uris(places.read), write: uris(places.write) }), ...keyStatements(places)];
+  return [...s3Statements(partition, s3Access(places)), ...keyStatements(places)];
+}
+
+export function s3Access({ read, write = [] }: S3Locations): S3Access {
+  const uris = (each: readonly S3Location[]): string[] => each.map(({ uri }) => uri);
+  return { read: uris(read), write: uris(write), replace: uris(write.filter(({ isReplaced }) => isReplaced)) };
 }
 
 /**

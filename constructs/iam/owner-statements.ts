@@ -5,7 +5,7 @@ import { tablesIn } from "../../model/job/input";
 import { inputLocations, outputLocations, type S3Location } from "../../model/job/locations";
 import { bucketName, ciArn, type IamAccount, sparkRoleArn } from "../../model/names";
 import { parseS3 } from "../../model/s3-uri";
-import { keyStatements } from "./grants";
+import { keyStatements, s3Access } from "./grants";
 import { distinct, type Statement } from "./policy";
 import { s3Statements } from "./s3-grants";
 
@@ -59,7 +59,7 @@ export function ownerStatements(config: Config, env: Environment, account: IamAc
   return {
     roleArn,
     buckets: group(bucketOf, (read, write) => [
-      ...to([roleArn], s3Statements(partition, { read: uris(read), write: uris(write) })),
+      ...to([roleArn], s3Statements(partition, s3Access({ read, write }))),
       ...to(
         deployers || undefined,
         s3Statements(partition, { list: uris(read), read: uris([...write, ...metadata(read)]) }),

@@ -11,6 +11,8 @@ import type { Job } from "./schema";
 export interface S3Location {
   readonly uri: string;
   readonly kmsKey?: string;
+  /** Whether a write may delete the folder itself, as an overwrite does. */
+  readonly isReplaced?: boolean;
 }
 
 export interface S3Locations {
@@ -54,6 +56,7 @@ export function outputLocations(jobs: readonly Job[], bucket: string): S3Locatio
     ...Object.entries(job.outputs).map(([name, output]) => ({
       uri: anyDate(folderUri(output, bucket)),
       kmsKey: job.kmsKeys[name],
+      isReplaced: !isTable(output),
     })),
   ]);
 }

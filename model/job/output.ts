@@ -67,7 +67,8 @@ export function liesIn(uri: string, folder: string): boolean {
       const other = given[i];
       if (other === undefined || other === part) return true;
       // A wildcard in place of a fixed name also selects what others write.
-      return part.includes("?") && (selection(part).includes(other) || selection(other).includes(part));
+      const { prefix, isGlob } = selection(other);
+      return part.includes("?") && selection(isGlob ? part.slice(0, prefix.length) : part).includes(prefix);
     })
   );
 }
@@ -158,8 +159,13 @@ export function checkOutputs(jobs: readonly Job[], bucket: string): void {
     }
   }
   for (const job of jobs) {
-    for (const [name, folder] of Object.entries(outputFolders(job, bucket)))
-      checkFree(folder, (remedy) => badProp(`job ${job.name}`, `outputs.${name}`, job.outputs[name], remedy));
+    for (const [name, folder] of Object.entries(outputFolders(job, bucket))) {
+      const refuse = (remedy: string): Error =>
+        badProp(`job ${job.name}`, `outputs.${name}`, job.outputs[name], remedy);
+      // IAM's wildcard for a date would match any other name of that length.
+      if (/^s3:\/\/[^/]+\/\{date/.test(folder)) throw refuse("start it with a folder that is not a date");
+      checkFree(folder, refuse);
+    }
   }
 }
 

@@ -1,5 +1,8 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import { defineJob } from "../../model/job";
+import { currentSnapshot } from "../../runtime/clients/glue";
 import { readJson, s3Client } from "../../runtime/clients/s3";
 import { findSources, sourcesOf } from "../../runtime/deploy/sources";
 import { clusterJobs, PUBLISHED, testClusterCases } from "../programs/cluster";
@@ -12,17 +15,63 @@ const s3 = s3Client({ region: "us-east-1" });
 const project = new Project();
 const earlierRequests = jobRequests().length;
 
+/** The reader comes first and has no `after`, so only its inputs say that it must wait. */
+const TABLE_JOBS = [
+  {
+    name: "total",
+    program: "test/programs/tables/total.py",
+    inputs: { visits: { table: "web.visits" }, export: "bucket:export" },
+    outputs: { totals: { table: "web.totals" } },
+    args: ["{visits}", "{export}", "{totals}", "s3://elsewhere/notes"],
+    retries: 0,
+  },
+  {
+    name: "load",
+    program: "test/programs/tables/load.py",
+    inputs: { raw: project.write("raw.csv", "north,1\nsouth,2\n") },
+    params: { day: "mon" },
+    outputs: { visits: { table: "web.visits" }, export: "export" },
+    retries: 0,
+  },
+];
+let deployed: string;
+
 beforeAll(async () => {
   await ensurePlatform();
-  await succeeds(project.configure({ jobs: await clusterJobs() }).deployJobs());
+  deployed = await succeeds(project.configure({ jobs: [...(await clusterJobs()), ...TABLE_JOBS] }).deployJobs());
 });
 
 testClusterCases(project);
 
-test("the role's policy allows every S3 request that they made, the committer's included", async () => {
+describe("tables", () => {
+  test("a job reads the table and the folder that another has written in the same deploy", async () => {
+    await succeeds(project.sparkyard("results", "total", "--out", project.dir));
+    const json = (file: string) => JSON.parse(readFileSync(join(project.dir, "total", file), "utf8"));
+    expect(json("metrics.json")).toEqual({ north: 1, south: 2, exported: 2 });
+    expect(json("_run.json")).toMatchObject({
+      read: { tables: { "web.visits": await currentSnapshot(s3, "web.visits") } },
+      wrote: { tables: { "web.totals": expect.stringMatching(/^\d+$/) } },
+    });
+  });
+
+  test("the deploy warns of a place that nothing grants", () => {
+    expect(deployed).toContain(
+      "job total: args[3] names s3://elsewhere/notes, which the job may neither read nor write",
+    );
+  });
+
+  test("the next deploy has nothing to do for them", async () => {
+    const plan = await succeeds(project.cdktf("diff", "main-jobs"));
+    expect(plan.match(/# \S+job-(load|total)\S+.* (will|must) be/g)).toBeNull();
+    // The job that failed would be submitted again.
+    expect(plan).toMatch(/# \S+job-leak\S+.* (will|must) be/);
+  });
+});
+
+test("the role's policy allows every S3 and Glue request that they made, the committer's included", async () => {
   const needed = neededBy(jobRequests().slice(earlierRequests));
   expect(needed.map(([action]) => action)).toEqual(
-    expect.arrayContaining(["s3:DeleteObject", "s3:ListBucketMultipartUploads"]),
+    expect.arrayContaining(["s3:DeleteObject", "s3:ListBucketMultipartUploads", "glue:UpdateTable"]),
   );
   expect(await denied(needed)).toEqual([]);
 });

@@ -14,7 +14,9 @@ def apply() -> None:
         asked = self.parameters
         current = self.glue_backend.get_table(asked["DatabaseName"], asked["TableInput"]["Name"]).as_dict()["VersionId"]
         if asked.get("VersionId", current) != current:
-            raise GlueClientError("ConcurrentModificationException", "Update table failed due to concurrent modifications.")
+            raise GlueClientError(
+                "ConcurrentModificationException", "Update table failed due to concurrent modifications."
+            )
         return original(self)
 
     replace(GlueResponse, "update_table", update_table)
