@@ -2,12 +2,14 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Config } from "../../model/config";
+import { jobsFor } from "../../model/config/environment-jobs";
 import { environmentNamed } from "../../model/environment";
 import { badProp, UserError } from "../../model/errors";
 import type { Job } from "../../model/job";
 import { redirect } from "../../model/job/copies";
 import { type Input, isRemote, isTable, type Table, tablesIn, usesTables } from "../../model/job/input";
-import { writes } from "../../model/job/output";
+import { inWritingOrder, writes } from "../../model/job/output";
+import { jobsBefore } from "../../model/job/pipeline";
 import { bucketName } from "../../model/names";
 import { mapValues } from "../../model/objects";
 import { parseS3, toS3a } from "../../model/s3-uri";
@@ -69,6 +71,25 @@ export function withLocalOutputs(job: Job, config: Config, { master, inputs, par
     params: { ...local.params, ...Object.fromEntries(Object.entries(job.params).filter(([name]) => param?.[name])) },
     outputs: { ...local.outputs, ...chosen },
   };
+}
+
+/**
+ * The jobs that one comes after or whose outputs it reads, directly or not, in the order to run them. What `given` has
+ * for a job, by the name of an input or of an earlier job, needs no run.
+ */
+export function jobsNeededBy(name: string, config: Config, given: (job: Job) => Pairs = () => ({})): Job[] {
+  const main = environmentNamed("main");
+  const byName = (name: string): Job => config.jobs.find((job) => job.name === name) as Job;
+  const open = jobsFor(config, main, "account").map(({ schedule, ...job }) => {
+    const isOpen = (name: string): boolean => !given(byName(job.name))[name];
+    const inputs = Object.fromEntries(Object.entries(job.inputs).filter(([name]) => isOpen(name)));
+    return { ...job, inputs, after: job.after.filter(isOpen), wait: true };
+  });
+  const ordered = inWritingOrder(open, bucketName(config, main, "account"));
+  return jobsBefore(
+    ordered.map(({ job, after }) => ({ name: job.name, after })),
+    name,
+  ).map(({ name }) => byName(name));
 }
 
 /** The named outputs and the catalogs of a job from `withLocalOutputs`. */

@@ -9,7 +9,7 @@ import {
   GetDatabasesCommand,
   UpdateTableCommand,
 } from "@aws-sdk/client-glue";
-import { CreateBucketCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
+import { CreateBucketCommand, DeleteObjectCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import { tableStatements } from "../../constructs/iam/glue-grants";
 import { locationStatements } from "../../constructs/iam/grants";
 import { defineJob } from "../../model/job";
@@ -270,7 +270,13 @@ describe("a deploy's look at tables", () => {
     await create("old", "s3://lake/old", { "current-snapshot-id": -1 });
     await create("hive", "s3://lake/hive/");
     await create("apart", "s3://lake/apart", { properties: { "write.data.path": "s3://lake/data" } });
+    await create("gone", "s3://lake/gone", {});
+    await s3.send(new DeleteObjectCommand({ Bucket: "lake", Key: "gone/metadata/1.metadata.json" }));
     for (const [settings, message] of [
+      [
+        { outputs: { t: { table: "brought.gone", location: "s3://lake/gone" } } },
+        "--database-name brought --name gone",
+      ],
       [{ inputs: { t: { table: "brought.old" } } }, 'write { table: "brought.old", location: "s3://lake/old" }'],
       [
         { inputs: { t: { table: "brought.hive" } } },

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { withLocalOutputs } from "../../cli/run/outputs";
+import { jobsNeededBy, withLocalOutputs } from "../../cli/run/outputs";
 import { defineConfig } from "../../model/config";
 import { GLUE_JAR, TABLE_JARS, withJobJars } from "../../model/config/image";
 import { defineJob } from "../../model/job";
@@ -186,6 +186,12 @@ describe("copies", () => {
       expect(local(0, { write: { export: "s3://lake/try" } }).outputs.export).toBe("s3://lake/try");
       expect(local(1, { inputs: { export: "s3://lake/export" } }).inputs.export).toBe("s3://lake/export");
       expect(() => local(0, { write: { trips: "x" } })).toThrow("clean has export, own");
+    });
+
+    test("are made first by --upstream, unless the command line gives those inputs", () => {
+      const needed = (given: object) => jobsNeededBy("sum", config, () => ({ ...given })).map(({ name }) => name);
+      expect(needed({ trips: "table:a.b" })).toEqual(["clean"]);
+      expect(needed({ trips: "table:a.b", export: "here" })).toEqual([]);
     });
 
     test("on YARN must be named, and cannot be tables", () => {

@@ -52,7 +52,11 @@ export async function lookAtTable(s3: S3Client, source: TableSource, bucket: str
   }
   if (!found?.metadata) return null;
 
-  const metadata = await readMetadata(s3, found.metadata);
+  const metadata = await readMetadata(s3, found.metadata).catch((error) => {
+    if (!/^NoSuch/.test(error.cause?.name)) throw error;
+    const drop = `aws glue delete-table --database-name ${table.replace(".", " --name ")}`;
+    throw new UserError(`${table} is in Glue, but ${found.metadata} is gone; restore its files, or drop it: ${drop}`);
+  });
   const { properties = {} } = JSON.parse(metadata);
   const apart = PATH_PROPERTIES.find((name) => properties[name] && !isGranted(properties[name]));
   if (apart) {
