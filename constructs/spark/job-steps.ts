@@ -88,7 +88,8 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
     name: "stage",
     request: { ...deployed, object, localContent: probe.answer("localContent"), replaces: probe.answer("replaces") },
     trigger: revision,
-    dependsOn,
+    // This step edits a schedule, which may then start at any time.
+    dependsOn: job.schedule ? [...dependsOn, ...after.flatMap((each) => each.waiter ?? [])] : dependsOn,
     precondition: noProblem(probe),
   });
   const manifest = new AdoptedManifest(scope, "application", {

@@ -3,6 +3,7 @@ import { Construct } from "constructs";
 import { badProp, messageOf } from "../../model/errors";
 import type { Job } from "../../model/job";
 import { checkOutputs } from "../../model/job/output";
+import { inPipeline } from "../../model/job/pipeline";
 import { checkQuota } from "../../model/sizing/quota";
 import { checkJob } from "../../model/spark/check";
 import type { Connection } from "../../runtime/clients/kube";
@@ -86,7 +87,11 @@ export class SparkJob extends Construct {
 
   constructor(scope: Construct, id: string, props: SparkJobProps) {
     super(scope, id);
-    const { job, namespace, image, environment, after = [], dependsOn = [] } = props;
+    const { namespace, image, environment, after = [], dependsOn = [] } = props;
+    const job = inPipeline(
+      props.job,
+      after.map((each) => each.job),
+    );
     const made = typeof namespace === "string" ? undefined : namespace;
     const { cluster = made?.cluster, serviceAccount = made?.serviceAccount } = props;
     if (!cluster) throw badProp(this.node.path, "cluster", cluster, "give one here or to the SparkNamespace");

@@ -197,6 +197,7 @@ function launcherArguments(job: Job, placement: Placement): string[] {
     ...(job.checks ? option("checks", JSON.stringify(job.checks)) : []),
     ...samples.flatMap((name) => option("sample", name)),
     ...(job.schedule && isDated(job) ? option("time-zone", job.schedule.timeZone) : []),
+    ...(job.schedule?.pipeline?.next ?? []).flatMap((name) => option("next", name)),
     ...pairs("secret", placement.secretsAreSet ? mapValues(references, () => "") : references),
     ...pairs("after", placement.upstream),
     ...pairs("value", { ...placement.inputs, ...placement.outputs, ...tables, ...job.params }),

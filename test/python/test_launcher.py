@@ -311,3 +311,24 @@ def test_each_date_keeps_its_own_results_and_a_backfill_is_not_the_latest(launch
     latest = json.loads((out / "latest.json").read_text())
     assert latest["date"] == "2027-01-03"
     assert (out / latest["folder"] / "for-2027-01-02").exists()
+
+
+def test_a_job_of_a_pipeline_reads_the_result_of_its_own_run_though_newer_ones_come(launch, out, tmp_path, monkeypatch):
+    def clean(name):
+        monkeypatch.setattr(session, "submitted", lambda _: name)
+        assert launch("--next=score", keep=1) is None
+        return latest(out)
+
+    def score(run):
+        after = ["--after=upstream=file:/nowhere", f"--after=upstream=file:{out}", f"--after-run=upstream={run}"]
+        return launch("--job=score", f"--output=file:{tmp_path}/score", *after)
+
+    first, second = clean("clean-1"), clean("clean-2")
+    assert score("clean-1") is None
+    record = json.loads((tmp_path / "score/latest.json").read_text())
+    assert record["read"]["results"] == {"upstream": f"file:{out}/{first}"}
+    assert (tmp_path / "score" / record["folder"] / "data/part-0").read_text() == f"file:{out}/{first}"
+    # Once it has been read it may go, unlike the one that still waits for its reader.
+    third = clean("clean-3")
+    assert entries(out) == {second, third, "latest.json"}
+    assert "the run clean-1 of upstream left no result" in score("clean-1")

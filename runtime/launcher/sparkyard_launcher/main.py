@@ -24,6 +24,8 @@ from .redaction import redact
 from .secrets import with_secrets
 
 FORMAT = 1
+# The operator sets it. A job's own settings may change spark.app.name.
+RUN_NAME = "spark.kubernetes.driver.label.sparkoperator.k8s.io/app-name"
 POD_MESSAGE = "/dev/termination-log"
 # Kubernetes keeps this many bytes of a container's termination message.
 MESSAGE_BYTES = 4096
@@ -37,11 +39,11 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--deadline", type=lambda minutes: timedelta(minutes=float(minutes)))
     parser.add_argument("--date", type=date.fromisoformat)
     parser.add_argument("--checks", type=json.loads, default={})
-    for name in ("sample", "table", "writes"):
+    for name in ("sample", "next", "table", "writes"):
         parser.add_argument(f"--{name}", action="append", default=[])
     parser.add_argument("--no-args", dest="args", action="store_const", const=[])
     parser.add_argument("--arg", dest="args", action="append", type=lambda marked: marked[1:])
-    for name in ("value", "after", "secret"):
+    for name in ("value", "after", "after-run", "secret"):
         parser.add_argument(f"--{name}", action="append", default=[], type=lambda pair: pair.split("=", 1))
     return parser.parse_args(arguments)
 
@@ -49,14 +51,17 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
     """Returns the last message. Without a fingerprint, as under `sparkyard run`, the result is the output itself."""
     started, working_folder = datetime.now(timezone.utc), Path.cwd()
-    day = options.time_zone and (options.date or scheduled_date(session.submitted("spark.app.name"), options.time_zone))
+    application = session.submitted(RUN_NAME) or session.submitted("spark.app.name")
+    day = options.time_zone and (options.date or scheduled_date(application, options.time_zone))
     values = {name: fill_date(value, day) for name, value in options.value}
     output = results.Output(options.output, options.keep, options.deadline, day) if options.fingerprint else None
     result = output.result if output else files.qualified(options.output)
     for lease in results.named_results(list(values.values()), options.deadline) if output else []:
         cleanup.enter_context(lease)
-    for job, uri in options.after:
-        values[job] = cleanup.enter_context(results.latest_result(job, uri, options.deadline))
+    pinned, earlier = dict(options.after_run), {}
+    for job, uri in dict(options.after).items():
+        earlier[job] = cleanup.enter_context(results.result_of(job, uri, pinned.get(job), options.deadline))
+    values.update(earlier)
     arguments = command_line(options.args, {**values, "output": result}, day)
 
     # Beside the result, because a session makes this folder, and Spark refuses to write to a folder that exists.
@@ -102,7 +107,8 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
         "seconds": round((finished - started).total_seconds(), 1),
         "applicationId": session.application_id(),
         **({"date": str(day)} if day else {}),
-        **({"read": {"tables": tables_read}} if used else {}),
+        **({"application": application} if output else {}),
+        **({"read": {"results": earlier, "tables": tables_read}} if earlier or used else {}),
         **({"wrote": {"tables": tables.snapshots(used, options.writes, of_outputs=True)}} if used else {}),
     }
     # A JVM that does not tell is no reason to lose a result.
@@ -110,7 +116,8 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
         record["driver"] = driver_use()
     files.write_json(f"{result}/{results.RECORD}", record)
     if output:
-        output.publish(record)
+        output.publish(record, options.next)
+        results.release(earlier.values(), options.job)
     return f"result: {result}/{measured}"
 
 
