@@ -12,7 +12,7 @@ const MOST_RUNS = 1000;
 export function reportedJobs(deployed: Deployed, names: readonly string[]): Promise<ReportedJob[]> {
   return Promise.all(
     inRunOrder(deployed.jobs).map(async (job): Promise<ReportedJob> => {
-      const { name, after } = job;
+      const { name, after, schedule } = job;
       const history = await historyOf(deployed, job, names.includes(name) ? MOST_RUNS : 1);
       const [last] = names.includes(name) ? await recordedRuns(deployed, job, 1) : [];
       const run =
@@ -24,6 +24,7 @@ export function reportedJobs(deployed: Deployed, names: readonly string[]): Prom
       return {
         name,
         after,
+        schedule,
         history,
         checked: Object.keys(job.checks ?? {}),
         findings: run?.usage || findings.length > 0 ? findings : undefined,

@@ -37,7 +37,7 @@ const runRecord = z.object({
   seconds: count,
 });
 
-export type ReportedJob = Pick<Job, "name" | "after"> & JobRuns;
+export type ReportedJob = Pick<Job, "name" | "after" | "schedule"> & JobRuns;
 
 /** Writes one self-contained page about the results `outDir/<job>/`, and returns its path. `all` are in run order. */
 export async function writeReport(
