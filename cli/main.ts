@@ -5,6 +5,7 @@ import { reportFailure } from "../model/errors";
 const COMMANDS: Record<string, string> = {
   plan: "show how the jobs fit on nodes and what they cost",
   run: "run one job with no infrastructure, locally or on YARN",
+  sql: "query the tables and the latest results, deployed or local",
   sandbox: "open a shell, or run a command, against local AWS and Kubernetes",
   demo: "deploy into a fresh sandbox, then collect the results and a report",
   deploy: "show what would change, ask, and deploy",

@@ -27,12 +27,12 @@ export function hasDate(value: unknown): boolean {
   return String(value).search(PLACEHOLDER) >= 0;
 }
 
-/** Whether a job's runs differ by their date. */
+/** Whether a job's runs differ by their date. A SQL script is not read here, and may always use it. */
 export function isDated(job: Job): boolean {
   const { schedule, inputs, outputs, params, args } = job;
   const inArgs = placeholdersIn(args).some((name) => !valueNames(job).includes(name));
   const usesDate = inArgs || [inputs, outputs, params].flatMap(Object.values).some(hasDate);
-  return Boolean(schedule && (usesDate || schedule.pipeline?.followsDated));
+  return Boolean(schedule && (usesDate || job.program.endsWith(".sql") || schedule.pipeline?.followsDated));
 }
 
 export function fillDate(text: string, day: string): string {
@@ -48,10 +48,11 @@ export function onAnyDate(job: Job): Job {
 export function onDate(job: Job, day?: string): Job {
   const { schedule } = job;
   if (!schedule) return job;
-  const { schedule: _, ...once } = changeTexts(job, (text) =>
-    fillDate(text, day ?? dayIn(schedule.timeZone, new Date())),
-  );
-  return once;
+  const date = day ?? dayIn(schedule.timeZone, new Date());
+  const { schedule: _, ...once } = changeTexts(job, (text) => fillDate(text, date));
+  // A SQL script's text is never changed, so it gets its date as a parameter.
+  const takesDate = job.program.endsWith(".sql") && !valueNames(job).includes("date");
+  return takesDate ? { ...once, params: { ...once.params, date } } : once;
 }
 
 /** Refuses what was meant as a date and would reach the program as it is. */

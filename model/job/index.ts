@@ -21,7 +21,7 @@ export function defineJob(props: JobProps): Job {
   const at = `job ${props.name}`;
   const job = withFileParams(validate(jobSchema, props, at));
   if (job.program.endsWith(".jar") !== Boolean(job.mainClass)) {
-    throw badProp(at, "mainClass", job.mainClass, "a jar needs one, and a Python program takes none");
+    throw badProp(at, "mainClass", job.mainClass, "a jar needs one, and no other program takes one");
   }
   const flags = valueNames(job);
   const twice = flags.find((flag, i) => flags.indexOf(flag) !== i);

@@ -81,10 +81,10 @@ export const jobSchema = sizing.extend({
     .string()
     .regex(/^[a-z]([a-z\d-]*[a-z\d])?$/, "use lower-case letters, digits and -, starting with a letter")
     .max(32, "use at most 32 characters, since Kubernetes names derive from it"),
-  /** A Python file, or a jar with `mainClass`: a path, which starts at the project's folder, or an `s3://` URI. */
+  /** A Python file, a SQL script, or a jar with `mainClass`: a path from the project's folder, or an `s3://` URI. */
   program: z
     .string()
-    .regex(/\.(py|jar)$/, "give a .py file or a .jar")
+    .regex(/\.(py|sql|jar)$/, "give a .py file, a .sql file or a .jar")
     .refine((program) => !isRemote(program) || /^s3a?:[^*?]*$/.test(program), "give a path, or one file's s3:// URI"),
   /**
    * The program's whole command line. `{NAME}` stands for an input, a parameter or the result of a job in `after`,

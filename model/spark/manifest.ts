@@ -194,6 +194,7 @@ function launcherArguments(job: Job, placement: Placement): string[] {
         ]
       : []),
     ...(job.mainClass ? option("main-class", job.mainClass) : []),
+    ...(job.program.endsWith(".sql") ? option("sql", JSON.stringify(job.params)) : []),
     ...(job.checks ? option("checks", JSON.stringify(job.checks)) : []),
     ...samples.flatMap((name) => option("sample", name)),
     ...(job.schedule && isDated(job) ? option("time-zone", job.schedule.timeZone) : []),

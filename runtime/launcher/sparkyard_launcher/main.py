@@ -22,6 +22,7 @@ from .measuring import driver_use
 from .program import refuse_lost_files, run_jar, run_python
 from .redaction import redact
 from .secrets import with_secrets
+from .sql.program import run_sql
 
 FORMAT = 1
 # The operator sets it. A job's own settings may change spark.app.name.
@@ -38,6 +39,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument("--keep", type=int)
     parser.add_argument("--deadline", type=lambda minutes: timedelta(minutes=float(minutes)))
     parser.add_argument("--date", type=date.fromisoformat)
+    parser.add_argument("--sql", type=json.loads)
     parser.add_argument("--checks", type=json.loads, default={})
     for name in ("sample", "next", "table", "writes"):
         parser.add_argument(f"--{name}", action="append", default=[])
@@ -75,6 +77,8 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
     tables_read = tables.snapshots(used, options.writes, of_outputs=False)
     if options.main_class:
         run_jar(bundle.program, options.main_class, arguments)
+    elif options.sql is not None:
+        run_sql(bundle, options, {**values, "output": result}, day)
     else:
         run_python(bundle, arguments)
 
