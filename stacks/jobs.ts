@@ -1,4 +1,4 @@
-import { TerraformOutput } from "cdktf";
+import { Annotations, TerraformOutput } from "cdktf";
 import type { Construct } from "constructs";
 import { ExistingCluster } from "../constructs/eks/existing-cluster";
 import { ownerStatements } from "../constructs/iam/owner-statements";
@@ -10,7 +10,8 @@ import { imageUri } from "../constructs/storage/image";
 import { literal, literalJson } from "../constructs/terraform/literal";
 import { Gate, Probe, Step } from "../constructs/terraform/steps";
 import { jobsFor } from "../model/config/environment-jobs";
-import { grantsOf } from "../model/job/locations";
+import { grantsOf, ungrantedUris } from "../model/job/locations";
+import { inWritingOrder } from "../model/job/output";
 import { COST_ANNOTATION, ciArn, ciNames, ownStacks, previewConfinement, sparkRoleName } from "../model/names";
 import { mapValues } from "../model/objects";
 import { costSummary } from "../model/sizing/cost";
@@ -58,8 +59,9 @@ export class JobsStack extends SparkyardStack {
       serviceAccount: this.serviceAccount,
       image: imageUri(this, this.imageChoice),
     };
-    for (const job of jobs) {
-      const after = job.after.flatMap((name) => this.jobs[name] ?? []);
+    for (const { job, after: names } of inWritingOrder(jobs, this.bucketName)) {
+      const after = names.flatMap((name) => this.jobs[name] ?? []);
+      for (const warning of ungrantedUris(job, jobs, this.bucketName)) Annotations.of(this).addWarning(warning);
       this.jobs[job.name] = new SparkJob(this, `job-${job.name}`, { ...shared, job, jobs, after });
     }
     // A preview has no schedules, and its bucket goes as a whole.

@@ -75,7 +75,9 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
     outputs,
     catalogs: { glue: { region: aws.region, warehouse: warehouseOf(bucket) } },
     fingerprint,
-    upstream: Object.fromEntries(after.map((each) => [each.job.name, toS3a(each.output)])),
+    upstream: Object.fromEntries(
+      after.filter((each) => job.after.includes(each.job.name)).map((each) => [each.job.name, toS3a(each.output)]),
+    ),
     samples: sampleNames(job.inputs),
     cluster: { image, region: aws.region, kmsKeys, eventLogs: inBucket(`${EVENT_LOGS_PREFIX}/`) },
   });

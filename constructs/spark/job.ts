@@ -46,7 +46,7 @@ export interface SparkJobProps extends BucketProps {
   readonly environment?: string;
 
   /**
-   * The jobs that `job.after` names.
+   * The jobs that `job.after` names, and any others that write its inputs.
    * @default none
    */
   readonly after?: readonly SparkJob[];
@@ -99,6 +99,7 @@ export class SparkJob extends Construct {
     if (missing) throw badProp(this.node.path, "job.after", job.after, `pass the SparkJob of ${missing} in after`);
     checkJob(job);
     if (made?.quota) checkQuota(job, made.quota);
+    if (typeof image !== "string") image.checkRuns(job);
     serviceAccount?.grantJobs([job], props);
 
     const bucket = bucketOf(props);
