@@ -2,6 +2,7 @@ import { z } from "zod";
 import { badProp } from "../errors";
 import type { Job } from "../job";
 import { usesTables } from "../job/input";
+import { engineOf } from "../job/resources";
 import { SPARK_VERSION } from "../spark/versions";
 
 export const OFFICIAL_BASE = `docker.io/library/spark:${SPARK_VERSION}-scala2.13-java21-python3-ubuntu` as const;
@@ -113,9 +114,11 @@ export type ImageProps = z.input<typeof imageSchema>;
 export const GLUE_JAR = "org.apache.iceberg:iceberg-aws-bundle:1.12.0";
 const ICEBERG_JAR = "org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0";
 export const TABLE_JARS: readonly string[] = [GLUE_JAR, ICEBERG_JAR];
+export const COMET_JAR = "org.apache.datafusion:comet-spark-spark4.1_2.13:1.2.0";
 
 /** The SHA-256 of each jar that a job's settings can bring. */
 export const JAR_PINS: Readonly<Record<string, string>> = {
+  [COMET_JAR]: "5055c43dca9e8cce83c33b1ff25646d1436c94698ca48beb3475bf60843b8d37",
   [GLUE_JAR]: "dd7e49ffa4ac9b215bed846581991259e3aec9bb2fa08d6cec029c46cd66d957",
   [ICEBERG_JAR]: "3123c3798af642dd537230923548e013ef41cc28b6626e5225808cf5670a0f82",
 };
@@ -123,7 +126,8 @@ export const JAR_PINS: Readonly<Record<string, string>> = {
 /** The jars that these jobs' settings need, in any environment. */
 export function jobJars(jobs: readonly Job[]): string[] {
   const withPreviews = jobs.flatMap((job) => [job, { ...job, inputs: job.preview?.inputs ?? {} }]);
-  return [...(withPreviews.some(usesTables) ? TABLE_JARS : [])];
+  const usesComet = jobs.some((job) => engineOf(job) === "comet");
+  return [...(withPreviews.some(usesTables) ? TABLE_JARS : []), ...(usesComet ? [COMET_JAR] : [])];
 }
 
 /** The image's settings with the jars that the jobs need. */

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
+import { JAR_PINS } from "../../model/config/image";
 import { UserError } from "../../model/errors";
 import { exec } from "../util/exec";
 import { fileSha256 } from "../util/files";
@@ -13,7 +14,7 @@ export interface Jar {
 
   /**
    * The file's SHA-256, checked after download.
-   * @default not checked
+   * @default not checked, unless `JAR_PINS` has it
    */
   readonly sha256?: string;
 }
@@ -71,7 +72,7 @@ export async function maven(args: readonly string[], cwd: string): Promise<strin
   });
 }
 
-async function downloadJar({ coordinates, sha256 }: Jar, dir: string): Promise<void> {
+async function downloadJar({ coordinates, sha256 = JAR_PINS[coordinates] }: Jar, dir: string): Promise<void> {
   await mkdir(dir);
   await maven([`${DEPENDENCY_PLUGIN}:copy`, `-Dartifact=${coordinates}`, `-DoutputDirectory=${dir}`], dir);
   for (const file of sha256 ? await readdir(dir) : []) {
