@@ -19,6 +19,9 @@ export const WORKING_JVM = [
   "-XX:Tier4BackEdgeThreshold=400000",
 ].join(" ");
 
+/** Up to 200 partitions, which is SQL's default, each task would write a file per partition. Above, it sorts into one. */
+const SHUFFLE_CONF = { "spark.shuffle.sort.bypassMergeThreshold": "199" };
+
 /** A job's `extraJavaOptions` come after these, and so win. */
 const POD_CONF = { "spark.driver.defaultJavaOptions": WORKING_JVM, "spark.executor.defaultJavaOptions": WORKING_JVM };
 
@@ -27,6 +30,8 @@ const COMET_CONF = {
   "spark.shuffle.manager": "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager",
   "spark.memory.offHeap.enabled": "true",
   "spark.comet.exec.strictFloatingPoint": "true",
+  // It would replace the bytes of the JVM's strings that are not UTF-8.
+  "spark.comet.shuffle.convertFromSparkPlan.enabled": "false",
   // Comet's S3 client asks S3A's providers for its credentials, and so has no chain of its own.
   "spark.hadoop.fs.s3a.comet.credential.provider.class": "org.apache.comet.cloud.s3.HadoopS3ACredentialProviderAdapter",
   // Its Iceberg reader is another client, whose chain ends at the node's role.
@@ -44,7 +49,7 @@ const COMET_TABLES_CONF = {
 
 /** A job's `sparkConf` over the defaults. Its own plugins load beside Comet. */
 export function withEngine(job: Job, { inPods }: { inPods: boolean }): Conf {
-  const own: Conf = { ...(inPods && POD_CONF), ...job.sparkConf };
+  const own: Conf = { ...SHUFFLE_CONF, ...(inPods && POD_CONF), ...job.sparkConf };
   if (engineOf(job) === "jvm") return own;
   const plugins = ["org.apache.spark.CometPlugin", ...(own["spark.plugins"]?.split(/\s*,\s*/) ?? [])];
   return {
