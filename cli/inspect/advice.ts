@@ -2,7 +2,7 @@
 import type { Config } from "../../model/config";
 import { UserError } from "../../model/errors";
 import type { Job } from "../../model/job";
-import type { PodResources } from "../../model/job/resources";
+import { engineOf, leastCometMiB, offHeapMiB, type PodResources } from "../../model/job/resources";
 import { planFleet } from "../../model/sizing";
 import { sum } from "../../model/sizing/amounts";
 import { bothRoles, demandOf, type Pods } from "../../model/sizing/demand";
@@ -37,7 +37,7 @@ export function adviceFor(config: Config, job: Job, runs: readonly MeasuredRun[]
   const [newest] = telling;
   if (!newest) return undefined;
   const needs = telling.map(executorNeeds);
-  const wanted = { driver: largest(telling.map(driverNeeds)), executor: largest(needs) };
+  const wanted = { driver: largest(telling.map(driverNeeds)), executor: forEngine(job, largest(needs)) };
   const allCores = Math.max(...needs.map(({ count, cores }) => count * cores));
 
   const trial = demandOf({
@@ -45,10 +45,8 @@ export function adviceFor(config: Config, job: Job, runs: readonly MeasuredRun[]
     driver: settings(job.driver, wanted.driver),
     executors: settings(job.executors, wanted.executor),
   });
-  const [driver, executor] = bothRoles(trial).map((pods) => fitted(wanted[pods.role], pods, priceOf(config, pods))) as [
-    Size,
-    Size,
-  ];
+  const driver = fitted(wanted.driver, trial.driver, priceOf(config, trial.driver));
+  const executor = fitted(wanted.executor, trial.executor, priceOf(config, trial.executor), offHeapMiB(trial.job));
   const count = Math.max(Math.ceil(allCores / executor.cores), ...needs.map(({ count }) => count));
   const suggested = {
     driver: settings(job.driver, driver),
@@ -136,8 +134,8 @@ function raised(run: MeasuredRun, role: "driver" | "executors"): Size {
 }
 
 /** A pod that a node cannot hold shrinks, and then runs fewer tasks at once, so that each keeps its memory. */
-function fitted(wanted: Size, { request, memoryParts }: Pods, { room }: NodePrice): Size {
-  const besides = request.memoryMiB - (memoryParts.heap ?? 0) - (memoryParts.overhead ?? 0);
+function fitted(wanted: Size, { request, memoryParts }: Pods, { room }: NodePrice, cometMiB = 0): Size {
+  const besides = request.memoryMiB - (memoryParts.heap ?? 0) - cometMiB - (memoryParts.overhead ?? 0);
   const whole = Math.min(memoryOf(wanted), room.memoryMiB - besides);
   const scale = whole / memoryOf(wanted);
   const scaled = Math.max(Math.floor(wanted.heapMiB * scale), Math.min(wanted.heapMiB, LEAST.heapMiB));
@@ -148,6 +146,10 @@ function fitted(wanted: Size, { request, memoryParts }: Pods, { room }: NodePric
     heapMiB,
     overheadMiB: whole - heapMiB,
   };
+}
+
+function forEngine(job: Job, size: Size): Size {
+  return engineOf(job) === "comet" ? { ...size, heapMiB: Math.max(size.heapMiB, leastCometMiB(size.cores)) } : size;
 }
 
 function largest(sizes: readonly Size[]): Size {

@@ -3,11 +3,13 @@ import * as shipped from "../../jobs";
 import { type Config, defineConfig } from "../../model/config";
 import { UserError } from "../../model/errors";
 import { defineJob, type Job, withProfile } from "../../model/job";
+import { MANUAL, pipelineOf } from "../../model/job/pipeline";
 import { hasStarted } from "../../model/measurement";
 import { nextDue } from "../../model/spark/cron";
 import { configPath, loadConfig } from "../../runtime/deploy/config";
 import type { Deployed } from "../deployed";
 import { type Advice, adviceFor, usdPerHour } from "./advice";
+import { cometNote, type Fallback, fallbacksOf } from "./engine";
 import { executorPeak, type Finding, findingsOf } from "./findings";
 import { recordedRuns, UNRECORDED } from "./history";
 import { deployedRun, localRecord, localRun } from "./read";
@@ -33,6 +35,7 @@ export interface Inspection {
   readonly usdPerMonth: number | null;
   readonly use: { readonly driver: Use; readonly executors: Use & { readonly count: number } };
   readonly findings: readonly Finding[];
+  readonly fallbacks: readonly Fallback[];
   readonly suggested: Advice["suggested"] | null;
   readonly expected:
     | (Advice["expected"] & { readonly runs: number; readonly usdPerHour: number; readonly usdPerHourNow: number })
@@ -78,10 +81,12 @@ export function inspection(config: Config, job: Job, run: MeasuredRun, recent: r
     besideMiB: { asked: overheadMiB, used: used?.besideMiB ?? null },
   });
   const busyCores = usage && working ? taskSeconds(usage) / working / executors.count : undefined;
+  const cron = (config.jobs.find(({ name }) => name === pipelineOf(job)) ?? job).schedule?.cron;
   const notes = [
     !usage && "The run left no event log, or it has expired, so only its record was read.",
     usage?.isLocal &&
       "Spark ran in one JVM, whose memory counts for both the driver and the executors. The advice suits an input of this size.",
+    usage && cometNote(job, usage),
     advice?.isCapped &&
       "A node holds no more memory than this. If it is not enough, give the job's node group a larger instanceType.",
     advice && config.profile === "large" && "Under the large profile, these settings belong in the job's large.",
@@ -93,12 +98,13 @@ export function inspection(config: Config, job: Job, run: MeasuredRun, recent: r
     ...{ job: job.name, run: run.id, state: run.state, cause: run.cause, seconds },
     time: { waiting, starting: Math.max(0, seconds - waiting - working), working },
     usd,
-    usdPerMonth: usd !== null && job.schedule ? usd * runsPerMonth(job.schedule.cron) : null,
+    usdPerMonth: usd !== null && cron && cron !== MANUAL ? usd * runsPerMonth(cron) : null,
     use: {
       driver: use(run.driver, run.driverUse),
       executors: { count: executors.count, ...use(executors, { ...executorPeak(run), cores: busyCores }) },
     },
     findings: findingsOf(run),
+    fallbacks: usage ? fallbacksOf(usage) : [],
     suggested: advice?.suggested ?? null,
     expected: advice
       ? {

@@ -9,6 +9,7 @@ import { secondsOf } from "../../model/measurement";
 import { EVENT_LOGS_PREFIX } from "../../model/names";
 import type { PastRun, ResultRecord } from "../../model/records";
 import { sparkMiB } from "../../model/sizing/quantity";
+import { ENGINE_SETTING } from "../../model/spark/engine";
 import { LOCAL_EVENTS } from "../../model/spark/measuring";
 import { listObjects } from "../../runtime/clients/s3";
 import { readUsage, type Usage } from "../../runtime/runs/measurements/usage";
@@ -83,10 +84,12 @@ function askedIn(conf: Usage["conf"], job: Job): Pick<MeasuredRun, "driver" | "e
   const pod = (role: Role): PodResources => {
     const now = podResources(job, role);
     const MiB = (key: string, otherwise: number): number => sparkMiB(job.name, key, conf[key] ?? String(otherwise));
+    const memory = `spark.${role}.memory`;
+    const halves = role === "executor" && conf[ENGINE_SETTING] === "comet" && conf[memory] ? 2 : 1;
     return {
       ...now,
       cores: Number(conf[`spark.${role}.cores`] ?? Math.ceil(now.cores)),
-      heapMiB: MiB(`spark.${role}.memory`, now.heapMiB),
+      heapMiB: halves * MiB(memory, now.heapMiB),
       overheadMiB: MiB(`spark.${role}.memoryOverhead`, now.overheadMiB),
     };
   };

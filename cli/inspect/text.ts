@@ -1,7 +1,10 @@
 import { PRICES } from "../../model/sizing";
+import type { Place } from "../../runtime/runs/measurements/stage";
 import { dollars, duration, formatNumber, size, table } from "../format";
 import type { Inspection, Use } from ".";
 import type { Finding } from "./findings";
+
+const MOST_FALLBACKS = 5;
 
 export function inspectionText(report: Inspection): string {
   const { job, run, state, cause, seconds, time, usd, usdPerMonth, use, findings, notes } = report;
@@ -25,6 +28,7 @@ export function inspectionText(report: Inspection): string {
       useRow(use.executors.count === 1 ? "Executor" : `Each of ${use.executors.count} executors`, use.executors),
     ]),
     findings.length > 0 ? `Findings, the costliest first\n${findings.map(findingText).join("\n")}` : "No findings.",
+    fallbacksText(report),
     adviceText(report),
     notes.join("\n"),
   ]
@@ -32,13 +36,22 @@ export function inspectionText(report: Inspection): string {
     .join("\n\n");
 }
 
-export function placeText({ stage, line }: Finding): string {
+export function placeText({ stage, line }: Place): string {
   return [stage !== undefined && `stage ${stage}`, line].filter(Boolean).join(", ");
 }
 
 function findingText(finding: Finding): string {
   const place = placeText(finding);
   return `  ${finding.kind}${place && ` (${place})`}\n    ${finding.message}`;
+}
+
+function fallbacksText({ fallbacks }: Inspection): string {
+  const lines = fallbacks
+    .slice(0, MOST_FALLBACKS)
+    .map(
+      (each) => `  ${each.reason}\n    In queries whose tasks took ${duration(each.taskSeconds)} (${placeText(each)})`,
+    );
+  return lines.length > 0 ? ["What Comet left to the JVM", ...lines].join("\n") : "";
 }
 
 function useRow(name: string, { cores, heapMiB, besideMiB }: Use): string[] {

@@ -5,6 +5,7 @@ import { sum } from "../../../model/sizing/amounts";
 import { type Pods, podsIn } from "../../../model/sizing/demand";
 import { type NodePrice, podUsdPerHour } from "../../../model/sizing/share";
 import type { SparkApplication } from "../../../model/spark/application";
+import { ENGINE_SETTING } from "../../../model/spark/engine";
 import { applicationConf } from "../../../model/spark/submit";
 import { createdAt, sparkEnding } from "../applications";
 
@@ -63,7 +64,9 @@ export class Meter {
       waitingSeconds: sum([...drivers, ...(first ? [first] : [])].map(waited)),
       usd: Number.isFinite(usd) ? Number(usd.toPrecision(4)) : null,
       conf: Object.fromEntries(
-        Object.entries(attempt(() => applicationConf(app)) ?? {}).filter(([key]) => SIZES.test(key)),
+        Object.entries(attempt(() => applicationConf(app)) ?? {}).filter(
+          ([key]) => SIZES.test(key) || key === ENGINE_SETTING,
+        ),
       ),
       metrics: numbersIn(attempt(() => JSON.parse(said ?? "{}"))),
     };

@@ -43,6 +43,8 @@ export class RunningStage {
   constructor(
     { "Stage Info": info, Properties: properties }: SparkEvent,
     private readonly start: number,
+    /** The query that it is part of. */
+    readonly query: string,
   ) {
     // The launcher notes the line for Python. For a jar, Spark knows it, unless a thread of its own started the stage.
     const named = / at (.+\.(?:py|scala|java):[1-9]\d*)$/.exec(info["Stage Name"])?.[1];

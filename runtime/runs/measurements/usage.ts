@@ -1,9 +1,11 @@
 /** Sums a run's events up. Nothing of a task is kept once its stage has ended. */
 import { sum } from "../../../model/sizing/amounts";
+import { ENGINE_SETTING } from "../../../model/spark/engine";
 import { eventFiles, readEvents, type SparkEvent } from "./event-log";
+import { type Plan, planOf } from "./plan";
 import { MIB, type Place, RunningStage, type Stage } from "./stage";
 
-const HEAP_FULL = /OutOfMemoryError|exit(ed with)? code 52\b/;
+const HEAP_FULL = /OutOfMemoryError|exit(ed with)? code 52\b|Resources exhausted: |Additional allocation failed for /;
 const POD_FULL = /OOMKilled|memory limits|\bMemoryError|worker exited unexpectedly \(crashed\)(?!: Fatal)/;
 const RELEASED = /killed by driver|scale down/i;
 const FILE_METRICS = new Map<string, [Files["verb"], "count" | "bytes"]>([
@@ -22,6 +24,7 @@ export interface Files {
 }
 
 export interface Peak {
+  /** With Comet, which has as much again, twice the fuller of the two. */
   readonly heapMiB: number;
   /** The JVM's own memory, native libraries' and Python's. Known only on Linux. */
   readonly besideMiB?: number;
@@ -58,6 +61,9 @@ export class Usage {
   readonly files: Files[] = [];
   /** Each query's last stage. */
   readonly queries = new Map<string, Place>();
+  /** Each query's last plan, and the time that its tasks took. */
+  readonly plans = new Map<string, Plan>();
+  readonly querySeconds = new Map<string, number>();
   readonly lost: Failure[] = [];
   readonly outOfMemory: Partial<Record<MemorySetting, Failure>> = {};
 
@@ -70,6 +76,10 @@ export class Usage {
   /** Whether one JVM was both driver and executor. */
   get isLocal(): boolean {
     return /^local(\[|$)/.test(this.conf["spark.master"] ?? "");
+  }
+
+  get isComet(): boolean {
+    return this.conf[ENGINE_SETTING] === "comet";
   }
 
   add(event: SparkEvent): void {
@@ -100,9 +110,10 @@ export class Usage {
         this.removeExecutor(event["Executor ID"], event["Removed Reason"] ?? "");
         break;
       case "StageSubmitted": {
-        const stage = new RunningStage(event, time || times.last);
+        const query = `${this.logs}/${event.Properties?.["spark.sql.execution.id"]}`;
+        const stage = new RunningStage(event, time || times.last, query);
         this.running.set(info["Stage ID"], stage);
-        this.queries.set(`${this.logs}/${event.Properties?.["spark.sql.execution.id"]}`, stage.place);
+        this.queries.set(query, stage.place);
         break;
       }
       case "StageCompleted":
@@ -114,6 +125,7 @@ export class Usage {
       case "SQLExecutionStart":
       case "SQLAdaptiveExecutionUpdate":
         this.findFileMetrics(event.sparkPlanInfo, `${this.logs}/${event.executionId}`);
+        this.plans.set(`${this.logs}/${event.executionId}`, planOf(event));
         break;
       case "DriverAccumUpdates":
         for (const [id, value] of event.accumUpdates) {
@@ -141,7 +153,10 @@ export class Usage {
 
   private finishStage(id: number, time: number): void {
     const stage = this.running.get(id);
-    if (stage) this.stages.push(stage.finish(time));
+    if (!stage) return;
+    const finished = stage.finish(time);
+    this.stages.push(finished);
+    this.querySeconds.set(stage.query, (this.querySeconds.get(stage.query) ?? 0) + finished.taskSeconds.total);
     this.running.delete(id);
   }
 
@@ -164,11 +179,13 @@ export class Usage {
     const used = (name: string): number => (event["Task Executor Metrics"]?.[name] ?? 0) / MIB;
     const [heap, jvm] = [used("JVMHeapMemory"), used("ProcessTreeJVMRSSMemory")];
     if (!heap) return;
-    const native = Math.max(jvm - heap, used("JVMOffHeapMemory") + used("DirectPoolMemory"));
+    const comet = this.isComet ? used("OffHeapUnifiedMemory") : 0;
+    const native = Math.max(jvm - heap - comet, used("JVMOffHeapMemory") + used("DirectPoolMemory"));
     const beside = jvm && native + used("ProcessTreePythonRSSMemory") + used("ProcessTreeOtherRSSMemory");
-    this.cachedMiB = Math.max(this.cachedMiB, used("OnHeapStorageMemory"));
+    const halves = this.isComet ? 2 : 1;
+    this.cachedMiB = Math.max(this.cachedMiB, halves * used("OnHeapStorageMemory"));
     this.peak = {
-      heapMiB: Math.ceil(Math.max(heap, this.peak?.heapMiB ?? 0)),
+      heapMiB: Math.ceil(Math.max(halves * heap, halves * comet, this.peak?.heapMiB ?? 0)),
       besideMiB: Math.ceil(Math.max(beside, this.peak?.besideMiB ?? 0)) || undefined,
     };
   }
