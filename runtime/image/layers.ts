@@ -1,6 +1,7 @@
 import { basename } from "node:path";
-import { artifactName } from "../../model/config/image";
+import { artifactName, GLUE_JAR } from "../../model/config/image";
 import { UserError } from "../../model/errors";
+import { GLUE_JAR_PATH } from "../../model/spark/tables";
 import { downloadJars, type Jar, S3A_JARS } from "../toolchain/jars";
 import { cachedLayer } from "./archive";
 import type { Recipe } from "./recipe";
@@ -30,7 +31,8 @@ function jarLayer(name: string, jars: readonly Jar[]): Promise<string> {
     for (const jar of jars) {
       // Two groups may publish files of one name.
       const prefix = `${SPARK_HOME}/jars/${jar.coordinates.split(":")[0]}_`;
-      for (const file of await downloadJars([jar])) entries.push({ path: prefix + basename(file), file });
+      for (const file of await downloadJars([jar]))
+        entries.push({ path: jar.coordinates === GLUE_JAR ? GLUE_JAR_PATH : prefix + basename(file), file });
     }
     return { entries, stored: true };
   });
