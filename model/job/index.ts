@@ -4,6 +4,7 @@ import { validate } from "../validate";
 import { checkDates, hasDate } from "./dates";
 import type { Input } from "./input";
 import { checkPlaceholders, valueNames } from "./placeholders";
+import { checkEngine } from "./resources";
 import { type Job, type JobProps, jobSchema } from "./schema";
 
 export type { Input, Output, Table } from "./input";
@@ -33,6 +34,7 @@ export function defineJob(props: JobProps): Job {
       "inputs, outputs, params and after need distinct names, none of them output",
     );
   checkAccess(at, job);
+  checkEngine(at, job);
   checkDates(job);
   checkPlaceholders(job, hasDate);
   return job;

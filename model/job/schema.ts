@@ -94,6 +94,11 @@ export const jobSchema = sizing.extend({
   args: z.array(text).optional(),
   /** Files and folders of the project that the program opens. They travel with it, at the same relative place. */
   files: z.array(localPath).default([]),
+  /**
+   * What executes SQL and DataFrames. Comet does so in native code, with half of `executors.memory`.
+   * @default "comet" for a .sql program whose executors have 1g, and 512m for each core; otherwise "jvm"
+   */
+  engine: z.enum(["comet", "jvm"], 'give "comet" or "jvm"').optional(),
   /** The class to run, for a jar. */
   mainClass: z.string().optional(),
   /**

@@ -3,10 +3,11 @@ import type { V1Container, V1ObjectMeta, V1Volume } from "@kubernetes/client-nod
 import type { Job } from "../job";
 import { isDated } from "../job/dates";
 import { doubleBraces } from "../job/placeholders";
-import { executorCount, GROUP_LABEL, groupOf, podResources, type Role } from "../job/resources";
+import { executorCount, GROUP_LABEL, groupOf, offHeapMiB, podResources, type Role } from "../job/resources";
 import { mapValues, merge } from "../objects";
 import { isS3, toS3a } from "../s3-uri";
 import { CONTAINERS, type SparkApplicationSpec, type SparkPodSpec } from "./application";
+import { withEngine } from "./engine";
 import { eventLogConf } from "./measuring";
 import { type Catalogs, tableNames, withCatalogs } from "./tables";
 import { SPARK_VERSION } from "./versions";
@@ -83,7 +84,11 @@ export function applicationSpec(job: Job, placement: Placement): SparkApplicatio
     sparkVersion: SPARK_VERSION,
     mainApplicationFile: placement.launcher,
     arguments: launcherArguments(job, placement),
-    sparkConf: withCatalogs({ ...(cluster && clusterConf(job, cluster.eventLogs)), ...job.sparkConf }, job, placement),
+    sparkConf: withCatalogs(
+      { ...(cluster && clusterConf(job, cluster.eventLogs)), ...withEngine(job, { inPods: Boolean(cluster) }) },
+      job,
+      placement,
+    ),
     driver: podSpec(job, "driver", cluster?.region),
     executor: { ...podSpec(job, "executor", cluster?.region), ...(!job.executors?.dynamic && { instances: count }) },
     restartPolicy: {
@@ -230,7 +235,7 @@ function podSpec(job: Job, role: Role, region: string | undefined): SparkPodSpec
   return {
     cores: Math.ceil(cores),
     ...(!Number.isInteger(cores) && { coreRequest: `${Math.round(cores * 1000)}m` }),
-    memory: `${heapMiB}m`,
+    memory: `${heapMiB - (role === "executor" ? offHeapMiB(job) : 0)}m`,
     memoryOverhead: `${overheadMiB}m`,
     serviceAccount: SERVICE_ACCOUNT,
     ...(!inPod && env.length > 0 && { envVars: job.env }),

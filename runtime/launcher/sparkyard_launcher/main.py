@@ -17,6 +17,7 @@ from . import results, session, tables
 from .arguments import command_line, fill_date, hands_output, scheduled_date
 from .bundle import Bundle
 from .checks import CheckFailed, failures, metrics_line, numbers_of
+from .comet import prepare_comet
 from .failure import explain
 from .measuring import driver_use
 from .program import refuse_lost_files, run_jar, run_python
@@ -72,6 +73,7 @@ def run(bundle: Bundle, options: argparse.Namespace, cleanup: ExitStack) -> str:
     unfinished.callback(_remove_unfinished, result, warehouse)
     cleanup.enter_context(with_secrets(dict(options.secret)))
     cleanup.callback(session.stop)
+    prepare_comet(bundle, [*values.values(), *arguments])
     session.prepare(bundle, warehouse, is_python=not options.main_class)
     used = {name: values[name] for name in options.table}
     tables_read = tables.snapshots(used, options.writes, of_outputs=False)
