@@ -3,6 +3,9 @@ import { badProp } from "./errors";
 
 export const ENVIRONMENT_LABEL = "sparkyard.dev/environment";
 
+/** On the namespaces of a project that has joined the cluster: its name. */
+export const TEAM_LABEL = "sparkyard.dev/team";
+
 /** The AWS tag that holds the config's name. */
 export const PROJECT_TAG = "sparkyard:project";
 
@@ -91,6 +94,11 @@ export function lastingEnvironments(config: Naming): Environment[] {
 /** Stands for all of a project's previews: its id and its namespace end in `*`. */
 export function anyPreview(config: Naming): Environment {
   return environmentWithId(`${PREVIEW_PREFIX}*`, "previews", config);
+}
+
+/** All that rights are given for: each environment that lasts, then the previews as one. */
+export function scopesOf(config: Naming): Environment[] {
+  return [...lastingEnvironments(config), anyPreview(config)];
 }
 
 /** The environment that `SPARKYARD_ENV` names. */

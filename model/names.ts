@@ -2,7 +2,7 @@
 import type { Config } from "./config";
 import { settingsFor, type Tenant } from "./config/environments";
 import { sha256 } from "./digest";
-import { type Environment, PREVIEW_PREFIX } from "./environment";
+import { type Environment, type Naming, PREVIEW_PREFIX } from "./environment";
 
 /** What tells one deployment from another. */
 export type Project = Pick<Config, "name" | "region">;
@@ -73,41 +73,68 @@ export function iamArn(kind: "role" | "policy", { partition, id }: IamAccount, p
   return `arn:${partition}:iam::${id}:${kind}${path}${name}`;
 }
 
-/** The ARN of something that `bootstrap` creates. */
-export function ciArn(config: Config, account: IamAccount, what: Exclude<CiName, "boundedPath">): string {
-  return iamArn(what === "boundary" ? "policy" : "role", account, config.rolePath, ciNames(config)[what]);
+/** The ARN of something that `bootstrap` creates for an environment. */
+export function ciArn(
+  config: Config,
+  env: Environment,
+  account: IamAccount,
+  what: Exclude<CiName, "boundedPath">,
+): string {
+  return iamArn(what === "boundary" ? "policy" : "role", account, config.rolePath, ciNames(config, env)[what]);
+}
+
+/** The ARN of the role that GitHub's workflows deploy an environment with. */
+export function deployRoleArn(config: Config, env: Environment, account: IamAccount): string {
+  return ciArn(config, env, account, "deployRole");
 }
 
 /** The ARN of the role of an environment's jobs. */
 export function sparkRoleArn(config: Config, env: Environment, account: IamAccount): string {
-  const confined = previewConfinement(config, env);
-  if (confined === "shared role") return ciArn(config, account, "sharedSparkRole");
-  return iamArn("role", account, confined ? ciNames(config).boundedPath : config.rolePath, sparkRoleName(config, env));
+  const confined = confinement(config, env);
+  if (confined === "fixed role") return ciArn(config, env, account, "fixedSparkRole");
+  const path = confined ? ciNames(config, env).boundedPath : config.rolePath;
+  return iamArn("role", account, path, sparkRoleName(config, env));
 }
 
 /**
- * What keeps a pull request from granting its preview more than `bootstrap` allowed. An IAM role can have only one
- * permissions boundary. If the company requires its own, ours cannot be attached, so all previews use one fixed role.
+ * What keeps a workflow from granting its jobs more than `bootstrap` allowed. Only the one that deploys shared stacks
+ * is free. An IAM role can have only one permissions boundary. If the company requires its own, ours cannot be
+ * attached, so the jobs use a role that `bootstrap` made.
  */
-export function previewConfinement(
-  { github, permissionsBoundary }: Config,
-  env?: Environment,
-): "boundary" | "shared role" | undefined {
-  if (!github || env?.isMain) return undefined;
-  return permissionsBoundary ? "shared role" : "boundary";
+export function confinement(config: Config, env: Environment): "boundary" | "fixed role" | undefined {
+  if (!config.github || sharedStacksOf(config, env).length > 0) return undefined;
+  return config.permissionsBoundary ? "fixed role" : "boundary";
 }
 
-type CiName = "mainRole" | "previewRole" | "sharedSparkRole" | "boundary" | "boundedPath";
+type CiName = "deployRole" | "fixedSparkRole" | "boundary" | "boundedPath";
 
-/** What `bootstrap` creates for GitHub Actions. Only roles within the boundary have `boundedPath` as their IAM path. */
-export function ciNames(config: Config): Record<CiName, string> {
+/**
+ * What `bootstrap` creates for an environment; all previews share theirs. Only roles within the boundary have
+ * `boundedPath` as their IAM path.
+ */
+export function ciNames(config: Config, env: Environment): Record<CiName, string> {
+  const scope = scopeOf(env);
   return {
-    mainRole: roleName(config, "ci-main"),
-    previewRole: roleName(config, "ci-previews"),
-    sharedSparkRole: roleName(config, "previews-spark"),
-    boundary: roleName(config, "boundary"),
-    boundedPath: `${config.rolePath}${config.name}-previews/`,
+    deployRole: roleName(config, `ci-${scope}`),
+    fixedSparkRole: roleName(config, env.isPreview ? "previews-spark" : `${scope}-jobs`),
+    boundary: roleName(config, env.isPreview ? "boundary" : `${scope}-boundary`),
+    boundedPath: `${config.rolePath}${config.name}-${scope}/`,
   };
+}
+
+/** Rights are given for one environment that lasts, or for all previews. */
+export function scopeOf(env: Environment): string {
+  return env.isPreview ? "previews" : env.id;
+}
+
+/** The Kubernetes group that may deploy an environment. */
+export function deployersGroup({ name, cluster }: Naming, env: Environment): string {
+  return ["sparkyard", ...(cluster ? [name] : []), scopeOf(env)].join(":");
+}
+
+/** The ClusterRole that a namespace binds to that group. A binding cannot change its role, so the name stays. */
+export function memberRole({ name, cluster }: Config): string {
+  return cluster?.watcher ? `${name}--member` : "sparkyard-preview-member";
 }
 
 /** The prefixes that Sparkyard itself uses in an environment's bucket. */
@@ -127,6 +154,11 @@ export const COST_ANNOTATION = "sparkyard.dev/cost";
 export const HISTORY_SERVER = { namespace: "sparkyard-history", name: "spark-history-server", port: 18080 } as const;
 
 export const WATCHER = { namespace: "sparkyard-watcher", name: "sparkyard-watcher" } as const;
+
+/** The namespace of the watcher that looks after a project's runs. */
+export function watcherNamespace({ name, cluster }: Pick<Config, "name" | "cluster">): string {
+  return cluster?.watcher ? `${name}--watcher` : WATCHER.namespace;
+}
 
 export function programKeys(digest: string): { readonly launcher: string; readonly bundle: string } {
   return { launcher: `${PROGRAMS_PREFIX}/${digest}/launch.py`, bundle: `${PROGRAMS_PREFIX}/${digest}/bundle.zip` };

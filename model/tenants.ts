@@ -1,14 +1,16 @@
 /** Who shares a cluster, and where the watcher takes the records and alerts of each. */
 import type { Config } from "./config";
-import { settingsFor, type Tenant } from "./config/environments";
+import type { Principal } from "./config/company";
+import { settingsFor, type Team, type Tenant } from "./config/environments";
 import {
   type Environment,
   environmentWithId,
   lastingEnvironments,
   namespacePrefix,
   PREVIEW_PREFIX,
+  scopesOf,
 } from "./environment";
-import { bucketName, type Project, previewBucketName } from "./names";
+import { bucketName, deployersGroup, type Project, previewBucketName } from "./names";
 
 /** The project itself, then each team that it admits. */
 export function tenantsOf(config: Config): (Project & Tenant)[] {
@@ -22,12 +24,53 @@ export function tenantsOf(config: Config): (Project & Tenant)[] {
   return [config, ...teams];
 }
 
+/** A Kubernetes group, and the namespaces that it may deploy to. */
+export interface DeployScope {
+  readonly group: string;
+  /** One name, or a prefix and `*`. */
+  readonly namespace: string;
+  /** What comes before the environment's id in that name. */
+  readonly prefix: string;
+  /** The project's name, if it has joined the cluster. */
+  readonly team?: string;
+}
+
+/** The owner's main has none, since only administrators deploy it. */
+export function deployScopes(config: Config): DeployScope[] {
+  return tenantsOf(config).flatMap((tenant) =>
+    scopesOf(tenant)
+      .filter((env) => tenant.cluster || !env.isMain)
+      .map((env) => ({
+        group: deployersGroup(tenant, env),
+        namespace: env.namespace,
+        prefix: namespacePrefix(tenant),
+        team: tenant.cluster && tenant.name,
+      })),
+  );
+}
+
+/** Each role of a team, with the groups that it is in. */
+export function teamRoles(name: string, team: Team): { role: Principal; groups: string[] }[] {
+  const naming = { name, cluster: {}, environments: team.environments };
+  const scopes = scopesOf(naming).map((env) => ({
+    roles: (env.isPreview ? team.previewRoles : team.environments[env.id]?.roles) ?? [],
+    group: deployersGroup(naming, env),
+  }));
+  return [
+    ...team.roles.map((role) => ({ role, groups: scopes.map(({ group }) => group) })),
+    ...scopes.flatMap(({ roles, group }) => roles.map((role) => ({ role, groups: [group] }))),
+  ];
+}
+
 /** Where the runs of one namespace go. */
 export interface Route {
   readonly project: string;
   readonly env: Environment;
   readonly bucket: string;
   readonly topic?: string;
+  /** The keys of the bucket and of the topic. */
+  readonly bucketKey?: string;
+  readonly topicKey?: string;
 }
 
 /** What the watcher knows of namespaces. All of it comes from the config of whoever installed it. */
@@ -41,12 +84,11 @@ export function routesOf(config: Config, account: string): Route[] {
   return tenantsOf(config).flatMap((tenant) =>
     lastingEnvironments(tenant)
       .filter((env) => tenant.cluster || !env.isMain)
-      .map((env) => ({
-        project: tenant.name,
-        env,
-        bucket: bucketName(tenant, env, account),
-        topic: settingsFor(tenant, env).alerts?.topic,
-      })),
+      .map((env) => {
+        const { bucket, alerts } = settingsFor(tenant, env);
+        const keys = { bucketKey: bucket.kmsKey, topicKey: alerts?.kmsKey };
+        return { project: tenant.name, env, bucket: bucketName(tenant, env, account), topic: alerts?.topic, ...keys };
+      }),
   );
 }
 

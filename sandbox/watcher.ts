@@ -9,38 +9,42 @@ import type { ControlPlane } from "./kubernetes";
 import { Loop } from "./loop";
 import { Server, type Stoppable } from "./processes";
 
-const { namespace, name } = WATCHER;
 const TOKEN_SECONDS = 30 * 86_400;
+const DEPLOYMENTS = resourcePath("/apis/apps/v1", "deployments")();
 
 export function startWatcher(dir: string, controlPlane: ControlPlane, aws: LocalAws): Stoppable {
   const { kube } = controlPlane;
-  const deployment = resourcePath("/apis/apps/v1", "deployments")(namespace, name);
-  let running: { server: Server; template: string } | undefined;
+  /** By namespace, since a project that joins a cluster may bring its own. */
+  const running = new Map<string, { server: Server; template: string }>();
   const pass = async (): Promise<void> => {
-    const wanted = (await kube.get<V1Deployment>(deployment))?.spec?.template;
-    const template = JSON.stringify(wanted);
-    if (template === running?.template) return;
-    await running?.server.stop();
-    running = undefined;
-    if (!wanted?.spec) return;
-    const server = await startPod(join(dir, "watcher"), wanted.spec, controlPlane, aws);
-    running = { server, template };
-    void server.exited.then(() => {
-      if (running?.server === server) running = undefined;
-    });
+    const found = await kube.list<V1Deployment>(DEPLOYMENTS, { fields: `metadata.name=${WATCHER.name}` });
+    const wanted = new Map(found.map(({ metadata, spec }) => [metadata?.namespace ?? "", spec?.template]));
+    for (const [namespace, { server, template }] of running) {
+      if (template === JSON.stringify(wanted.get(namespace))) continue;
+      running.delete(namespace);
+      await server.stop();
+    }
+    for (const [namespace, template] of wanted) {
+      if (running.has(namespace) || !template?.spec) continue;
+      const home = join(dir, namespace === WATCHER.namespace ? "watcher" : namespace);
+      const server = await startPod(home, namespace, template.spec, controlPlane, aws);
+      running.set(namespace, { server, template: JSON.stringify(template) });
+      void server.exited.then(() => running.get(namespace)?.server === server && running.delete(namespace));
+    }
   };
   // An API server that is away is asked again in a second.
   const loop = new Loop(kube, [], pass, () => {});
   return {
     async stop(): Promise<void> {
       await loop.stop();
-      await running?.server.stop();
+      await Promise.all([...running.values()].map(({ server }) => server.stop()));
     },
   };
 }
 
 async function startPod(
   home: string,
+  namespace: string,
   pod: V1PodSpec,
   { kube, server, caData }: ControlPlane,
   aws: LocalAws,

@@ -14,7 +14,7 @@ import type { StackProps } from "./base";
 import { beforeTerraform, UNKNOWN_ACCOUNT } from "./before-terraform";
 import { ClusterStack } from "./cluster";
 import { JobsStack } from "./jobs";
-import { PlatformStack } from "./platform";
+import { PlatformStack, WatcherStack } from "./platform";
 import { adaptToSandbox, sandboxConfig } from "./sandbox";
 import { StorageStack } from "./storage";
 
@@ -34,9 +34,11 @@ export interface StacksOptions {
 
 export interface Stacks {
   readonly storage: StorageStack;
-  /** A preview has no shared stacks, so nothing done to it can change them. */
+  /** Only the main of a cluster's owner has these two, so nothing done to another environment can change them. */
   readonly cluster?: ClusterStack;
   readonly platform?: PlatformStack;
+  /** In main, with `cluster.watcher`. */
+  readonly watcher?: WatcherStack;
   readonly jobs: JobsStack;
 }
 
@@ -49,18 +51,20 @@ export function addStacks(app: Construct, given: Config, options: StacksOptions 
   const github = sandbox && !place.bucket ? undefined : given.github;
   const config = { ...(sandbox ? sandboxConfig(given, sandbox) : given), stateBucket: place.bucket, github };
   checkOutputs(jobsFor(config, env, "account"), bucketName(config, env, "account"));
-  const refusals = [...(sandbox ? [] : awsRefusals(config, env.isMain)), ...(env.isMain ? [] : previewRefusals(given))];
+  const ownsCluster = env.isMain && !config.cluster;
+  const refusals = [...(sandbox ? [] : awsRefusals(config, env)), ...(env.isPreview ? previewRefusals(given) : [])];
   const props: StackProps = {
     config,
     env,
     fleet: planFleet(config),
     stateDir: localStateDir(place),
     refusals,
-    newClusterRefusals: sandbox || !env.isMain ? undefined : newClusterRefusals(config),
+    newClusterRefusals: sandbox || !ownsCluster ? undefined : newClusterRefusals(config),
   };
   const stacks: Stacks = {
     storage: new StorageStack(app, props),
-    ...(env.isMain && { cluster: new ClusterStack(app, props), platform: new PlatformStack(app, props) }),
+    ...(ownsCluster && { cluster: new ClusterStack(app, props), platform: new PlatformStack(app, props) }),
+    ...(env.isMain && config.cluster?.watcher && { watcher: new WatcherStack(app, props) }),
     jobs: new JobsStack(app, props),
   };
   // The first stack checks the cluster too, but a deploy can leave that stack out.

@@ -10,7 +10,8 @@ import type { Config } from "../model/config";
 import { ENVIRONMENT_TAG, type Environment, PROJECT_TAG } from "../model/environment";
 import { bucketName, repositoryName } from "../model/names";
 import type { Fleet } from "../model/sizing";
-import { awsAccess, SESSION_NAME } from "../runtime/clients/aws";
+import { SESSION_NAME } from "../runtime/clients/aws";
+import { sharerOf } from "../runtime/deploy/dependents";
 import type { ProbeRequest } from "../runtime/deploy/registry";
 import { stateKey, statePath } from "../runtime/deploy/state";
 
@@ -55,7 +56,12 @@ export abstract class SparkyardStack extends TerraformStack {
     } else {
       new LocalBackend(this, { path: statePath(stateDir, id) });
     }
-    this.tags = { ...config.tags, [PROJECT_TAG]: config.name, [ENVIRONMENT_TAG]: env.id };
+    this.tags = {
+      ...config.tags,
+      ...config.environments[env.id]?.tags,
+      [PROJECT_TAG]: config.name,
+      [ENVIRONMENT_TAG]: env.id,
+    };
     this.aws = new AwsProvider(this, "aws", {
       region,
       allowedAccountIds,
@@ -79,11 +85,8 @@ export abstract class SparkyardStack extends TerraformStack {
     new Gate(this, "preflight", probe).addOverride("input", probe.answer("passed"));
   }
 
-  /** Refuses to destroy what the stack holds so far while any preview exists. */
-  protected keepForPreviews(config: Config): void {
-    new DestroyGuard(this, "previews-guard", "no-previews", {
-      name: config.name,
-      ...awsAccess(config),
-    });
+  /** Refuses to destroy the stack while another environment or team needs it. */
+  protected keepForOthers(config: Config): void {
+    new DestroyGuard(this, "previews-guard", "no-previews", sharerOf(config));
   }
 }

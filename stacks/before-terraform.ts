@@ -6,6 +6,7 @@ import type { Config } from "../model/config";
 import type { Environment } from "../model/environment";
 import { UserError } from "../model/errors";
 import { sharedStacksOf, stacksOf } from "../model/names";
+import { sharerOf } from "../runtime/deploy/dependents";
 import type { Request } from "../runtime/deploy/prepare";
 import { adoptUnkeyedState, localStateDir, type StatePlace, stateKey, statePath } from "../runtime/deploy/state";
 import { packagePath } from "../runtime/util/paths";
@@ -28,7 +29,7 @@ export function beforeTerraform(config: Config, env: Environment, place: StatePl
     ? askAws({
         config,
         moveFrom: place.bucket && place.root,
-        tearsDown: sharedStacksOf(config, env).some(command.destroys),
+        tearsDown: sharedStacksOf(config, env).some(command.destroys) ? sharerOf(config) : undefined,
       })
     : stacks.map((stack) => rememberedBackend(outdir, stack).bucket).find((known) => isNameOf(known, place));
   for (const stack of stacks) forgetOtherBackend(outdir, stack, { ...place, bucket: bucket ?? place.bucket });

@@ -2,16 +2,16 @@ import { IamOpenidConnectProvider } from "@cdktf/provider-aws/lib/iam-openid-con
 import { IamPolicy } from "@cdktf/provider-aws/lib/iam-policy";
 import { TerraformOutput } from "cdktf";
 import type { Construct } from "constructs";
+import { boundaryStatements, deployerStatements } from "../constructs/iam/deploy-policy";
 import { podTrust } from "../constructs/iam/pod-identity";
 import { policyJson, type Statement } from "../constructs/iam/policy";
-import { boundaryStatements, deployerStatements } from "../constructs/iam/preview-policy";
-import { iamPath, pack, Role, type RoleProps } from "../constructs/iam/role";
+import { iamPath, pack, Role } from "../constructs/iam/role";
 import { DataBucket } from "../constructs/storage/bucket";
 import type { Config } from "../model/config";
 import { previewData } from "../model/config/environment-jobs";
-import { environmentNamed, NAMESPACE_PREFIX, PREVIEW_PREFIX } from "../model/environment";
-import { badProp } from "../model/errors";
-import { bucketName, ciNames, GITHUB_ISSUER, previewConfinement, stateBucketName } from "../model/names";
+import { type Environment, environmentNamed, scopesOf } from "../model/environment";
+import { badProp, UserError } from "../model/errors";
+import { bucketName, ciNames, clusterName, confinement, GITHUB_ISSUER, scopeOf, stateBucketName } from "../model/names";
 import { isS3, parseS3 } from "../model/s3-uri";
 import { planFleet } from "../model/sizing";
 import { SERVICE_ACCOUNT } from "../model/spark/manifest";
@@ -45,7 +45,7 @@ export class BootstrapStack extends SparkyardStack {
     const name = stateBucketName(config, account);
     super(scope, BOOTSTRAP_STACK, {
       config: { ...config, stateBucket: name },
-      env: environmentNamed("main"),
+      env: environmentNamed("main", config),
       fleet: planFleet(config),
       stateDir: "",
     });
@@ -56,40 +56,46 @@ export class BootstrapStack extends SparkyardStack {
   }
 
   private addRoles(config: Config, github: NonNullable<Config["github"]>, ownsOidcProvider: boolean): void {
-    const names = ciNames(config);
     const provider = ownsOidcProvider
       ? new IamOpenidConnectProvider(this, "github", { url: `https://${GITHUB_ISSUER}`, clientIdList: [AUDIENCE] }).arn
       : this.account.iamArn(`oidc-provider/${GITHUB_ISSUER}`);
-    const addRole = (id: string, event: string, props: Omit<RoleProps, "trust">): void => {
-      const { role } = new Role(this, id, { ...props, trust: githubTrust(provider, github.repository, event) });
+    for (const env of scopesOf(config)) {
+      const id = env.isPreview ? "preview" : env.id;
+      const lasting = env.isMain ? `ref:refs/heads/${github.branch}` : `environment:${env.name}`;
+      const isConfined = Boolean(confinement(config, env));
+      const { role } = new Role(this, env.isMain || env.isPreview ? id : `deploy-${id}`, {
+        name: ciNames(config, env).deployRole,
+        trust: githubTrust(provider, github.repository, env.isPreview ? "pull_request" : lasting),
+        ...(isConfined
+          ? { statements: deployerStatements(config, env, this.account) }
+          : { awsPolicies: ["AdministratorAccess"] }),
+      });
       role.maxSessionDuration = SESSION_SECONDS;
       new TerraformOutput(this, `${id}_role`, { value: role.arn });
-    };
-    addRole("main", `ref:refs/heads/${github.branch}`, { name: names.mainRole, awsPolicies: ["AdministratorAccess"] });
-    addRole("preview", "pull_request", {
-      name: names.previewRole,
-      statements: deployerStatements(config, this.account),
-    });
+      if (isConfined) this.limitJobs(config, env);
+    }
+  }
 
-    const limits = boundaryStatements(config, this.account);
-    if (previewConfinement(config) === "shared role") {
-      const pods = {
-        clusterName: config.name,
-        namespace: `${NAMESPACE_PREFIX}${PREVIEW_PREFIX}*`,
-        serviceAccount: SERVICE_ACCOUNT,
-      };
-      new Role(this, "previews-spark", {
-        name: names.sharedSparkRole,
+  private limitJobs(config: Config, env: Environment): void {
+    const names = ciNames(config, env);
+    const limits = boundaryStatements(config, env, this.account);
+    if (confinement(config, env) === "fixed role") {
+      const pods = { clusterName: clusterName(config), namespace: env.namespace, serviceAccount: SERVICE_ACCOUNT };
+      new Role(this, `${scopeOf(env)}-spark`, {
+        name: names.fixedSparkRole,
         trust: podTrust(this, pods),
         statements: limits,
       });
       return;
     }
     if (pack(limits).length > 1) {
+      if (!env.isPreview)
+        throw new UserError(`What the jobs of ${env.name} use must fit one IAM policy; let them share input folders`);
       const remedy = "the places that previews read must fit one IAM policy; list a few folders that hold them";
-      throw badProp("config", "github.previewData", github.previewData, remedy);
+      throw badProp("config", "github.previewData", config.github?.previewData, remedy);
     }
-    new IamPolicy(this, "boundary", { name: names.boundary, path: iamPath(this), policy: policyJson(limits) });
+    const id = env.isPreview ? "boundary" : `${env.id}-boundary`;
+    new IamPolicy(this, id, { name: names.boundary, path: iamPath(this), policy: policyJson(limits) });
   }
 }
 

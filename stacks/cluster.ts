@@ -3,12 +3,12 @@ import type { Construct } from "constructs";
 import { SparkCluster } from "../constructs/eks/cluster";
 import { Network } from "../constructs/eks/network";
 import { GravitonNodes } from "../constructs/eks/nodes";
-import { PREVIEW_DEPLOYERS } from "../constructs/previews/access";
 import type { Config } from "../model/config";
 import { digest } from "../model/digest";
-import { JOB_TAG } from "../model/environment";
+import { JOB_TAG, scopesOf } from "../model/environment";
 import { spotTwin } from "../model/job/resources";
-import { ciArn, roleName, SHARED_STACKS } from "../model/names";
+import { deployersGroup, deployRoleArn, roleName, SHARED_STACKS, scopeOf } from "../model/names";
+import { teamRoles } from "../model/tenants";
 import { SparkyardStack, type StackProps } from "./base";
 
 /** The network, EKS and the node groups, which all environments share. */
@@ -39,11 +39,14 @@ export class ClusterStack extends SparkyardStack {
     });
     for (const role of config.admins) cluster.access.addAdministrator(`admin-${digest(role, 8)}`, role);
     for (const role of config.viewers) cluster.access.addViewer(`viewer-${digest(role, 8)}`, role);
-    if (config.github) {
-      cluster.access.addAdministrator("ci-main", ciArn(config, this.account, "mainRole"));
-      cluster.access.addToGroup("ci-previews", ciArn(config, this.account, "previewRole"), PREVIEW_DEPLOYERS.group);
+    for (const env of config.github ? scopesOf(config) : []) {
+      const [id, role] = [`ci-${scopeOf(env)}`, deployRoleArn(config, env, this.account)];
+      if (env.isMain) cluster.access.addAdministrator(id, role);
+      else cluster.access.addToGroups(id, role, [deployersGroup(config, env)]);
     }
-    this.keepForPreviews(config);
+    for (const { role, groups } of Object.entries(config.teams).flatMap((team) => teamRoles(...team)))
+      cluster.access.addToGroups(`team-${digest(role, 8)}`, role, groups);
+    this.keepForOthers(config);
     const role = config.assumeRole ? ` --assume-role-arn ${config.assumeRole} --role-arn ${config.assumeRole}` : "";
     new TerraformOutput(this, "kubectl", {
       value: `aws eks update-kubeconfig --name ${name} --region ${config.region}${role}`,
@@ -52,7 +55,8 @@ export class ClusterStack extends SparkyardStack {
 }
 
 /** The job that has a node group to itself. The default group is for all, since a change of its tags replaces its nodes. */
-function soleJob({ jobs }: Config, group: string): string | undefined {
+function soleJob({ jobs, teams }: Config, group: string): string | undefined {
+  if (Object.values(teams).some(({ nodeGroups }) => nodeGroups.includes(group))) return undefined;
   const [job, another] = jobs.filter(({ nodeGroup }) => [nodeGroup, spotTwin(nodeGroup)].includes(group));
   return another || job?.nodeGroup === "spark" ? undefined : job?.name;
 }

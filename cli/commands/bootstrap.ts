@@ -1,8 +1,9 @@
 import { IAMClient, ListOpenIDConnectProvidersCommand } from "@aws-sdk/client-iam";
 import type { Command } from "commander";
+import type { Config } from "../../model/config";
 import { previewData } from "../../model/config/environment-jobs";
-import { environmentNamed } from "../../model/environment";
-import { GITHUB_ISSUER } from "../../model/names";
+import { type Environment, environmentNamed, lastingEnvironments, scopesOf } from "../../model/environment";
+import { deployersGroup, GITHUB_ISSUER } from "../../model/names";
 import { type AwsAccess, clientSettings } from "../../runtime/clients/aws";
 import { adoptUnkeyedState, BOOTSTRAP_STACK, managedResources, statePlace } from "../../runtime/deploy/state";
 import { openStateBucket } from "../../runtime/deploy/state-bucket";
@@ -52,17 +53,61 @@ export function nextSteps(
     SPARKYARD_MAIN_ROLE: outputs.main_role,
     SPARKYARD_PREVIEW_ROLE: outputs.preview_role,
   };
+  const roleOf = (env: Environment): string | undefined => outputs[`${env.isPreview ? "preview" : env.id}_role`];
+  const declared = lastingEnvironments(config).slice(1);
   const data = previewData(config, account).map((uri) => `\n  ${uri}`);
   return [
     state,
     `Outside their own buckets, previews may read${data.length > 0 ? `:${data.join("")}` : " nothing."}`,
-    "Deploy main once, which lets both roles into the cluster. Then turn the workflows on:" +
+    ...admission(config, roleOf),
+    "Deploy main once. Then turn the workflows on:" +
       Object.entries(variables)
         .map(([name, value]) => `\n  gh variable set ${name} --body ${value}`)
         .join(""),
+    ...(declared.length > 0 ? [environmentSteps(declared, roleOf, github.branch)] : []),
     "GitHub's own runners cannot reach a restricted API. Give the label of one that apiAccess admits:" +
       "\n  gh variable set SPARKYARD_RUNNER --body LABEL",
   ].join("\n\n");
+}
+
+type RoleOf = (env: Environment) => string | undefined;
+
+/** Main's deploy lets the roles into a cluster of its own. Into another's, only its owner can. */
+function admission(config: Config, roleOf: RoleOf): string[] {
+  const { name, cluster, region } = config;
+  if (!cluster) return [];
+  const scopes = scopesOf(config);
+  const lines = scopes.map((env) => {
+    if (!cluster.nodeSelector) {
+      const list = env.isPreview ? "previewRoles" : env.isMain ? "roles" : `environments.${env.id}.roles`;
+      return `teams.${name}.${list}: ${roleOf(env)}`;
+    }
+    return `aws eks create-access-entry --region ${region} --cluster-name ${cluster.name} --principal-arn ${roleOf(env)} --kubernetes-groups ${deployersGroup(config, env)}`;
+  });
+  const rights = cluster.watcher
+    ? "Main's role installs the watcher, so it must also be an administrator of the cluster."
+    : "Those groups have no rights until the owner grants them, or you set cluster.watcher.";
+  return [
+    [`The owner of ${cluster.name} must admit these roles:`, ...lines].join("\n  ") +
+      (cluster.nodeSelector ? `\n${rights}` : ""),
+  ];
+}
+
+/** Any branch's workflow may name a GitHub environment, until that is limited to one branch. */
+function environmentSteps(declared: readonly Environment[], roleOf: RoleOf, branch: string): string {
+  const commands = declared.flatMap((env) => {
+    const api = `repos/{owner}/{repo}/environments/${env.name}`;
+    return [
+      `gh api -X PUT '${api}' -F 'deployment_branch_policy[protected_branches]=false' -F 'deployment_branch_policy[custom_branch_policies]=true'`,
+      `gh api '${api}/deployment-branch-policies' -f name=${branch}`,
+      `gh variable set SPARKYARD_ROLE --env ${env.name} --body ${roleOf(env)}`,
+    ];
+  });
+  return [
+    `To deploy these before main, give each a GitHub environment that only ${branch} may use:`,
+    ...commands,
+    `gh variable set SPARKYARD_ENVIRONMENTS --body '${JSON.stringify(declared.map(({ name }) => name))}'`,
+  ].join("\n  ");
 }
 
 async function hasOidcProvider(aws: AwsAccess): Promise<boolean> {

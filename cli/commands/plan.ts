@@ -1,7 +1,11 @@
 import { type Command, Option } from "commander";
+import { jobsFor } from "../../model/config/environment-jobs";
+import { lastingEnvironments } from "../../model/environment";
 import type { Profile } from "../../model/job";
+import { checkOutputs } from "../../model/job/output";
+import { bucketName } from "../../model/names";
 import { planFleet } from "../../model/sizing";
-import { checkDeployable } from "../../model/spark/check";
+import { checkDeployable, checkJob } from "../../model/spark/check";
 import { loadConfig } from "../../runtime/deploy/config";
 import { example } from "../options";
 import { planReport } from "../plan/report";
@@ -24,6 +28,11 @@ function plan({ profile, json }: Options): void {
   const loaded = loadConfig();
   const config = { ...loaded, profile: profile ?? loaded.profile };
   checkDeployable(config);
+  for (const env of lastingEnvironments(config).slice(1)) {
+    const jobs = jobsFor(config, env, "account");
+    checkOutputs(jobs, bucketName(config, env, "account"));
+    jobs.forEach(checkJob);
+  }
   const report = planReport(config, planFleet(config));
   console.log(json ? JSON.stringify(report, null, 2) : planText(report));
 }

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import { UserError } from "../../model/errors";
 import { HISTORY_SERVER } from "../../model/names";
 import { driverPodName } from "../../model/spark/application";
 import { type Kube, paths } from "../../runtime/clients/kube";
@@ -8,6 +7,7 @@ import { driverOf } from "../../runtime/runs/applications";
 import { type Deployed, openCluster, openEnvironment } from "../deployed";
 import { forward, type PodPort } from "../operate/forward";
 import { historyServerPod, isRunning } from "../operate/history-server";
+import { serveHistory } from "../operate/local-history";
 import { openJob } from "../operate/submission";
 import { example, whole } from "../options";
 
@@ -31,9 +31,41 @@ export function define(command: Command): void {
 }
 
 async function ui(name: string | undefined, { port = 0 }: { port?: number }): Promise<void> {
-  const page = await (name === undefined ? allRuns() : jobPage(name));
+  if (name === undefined) return showHistory(await openEnvironment(), port);
+  const { deployed, kube, app } = await openJob(name);
+  if (!app || !isRunning(await driverOf(kube, app)))
+    return showHistory(deployed, port, (app?.status?.terminationTime && app.status.sparkApplicationId) || undefined);
+  return show(port, {
+    kube,
+    namespace: app.metadata.namespace,
+    pod: driverPodName(app),
+    port: Number(app.spec.sparkConf?.["spark.ui.port"] ?? DRIVER_PORT),
+    title: `Live Spark UI of ${name}`,
+    path: "/",
+    farewell: `The driver has ended; see its history with: sparkyard ui ${name}`,
+  });
+}
+
+/** The cluster's history server may read only the logs of its owner's main. */
+async function showHistory(deployed: Deployed, port: number, applicationId?: string): Promise<void> {
+  const [title, path] = ["Spark history server", applicationId ? `/history/${applicationId}/jobs/` : "/"];
+  if (!deployed.env.isMain || deployed.config.cluster)
+    return serveHistory(deployed, { port, applicationId }, (url) => announce(title, url + path));
+  const kube = await openCluster(deployed);
+  return show(port, {
+    kube,
+    namespace: HISTORY_SERVER.namespace,
+    pod: await historyServerPod(deployed, kube, applicationId),
+    port: HISTORY_SERVER.port,
+    path,
+    title,
+    farewell: "The history server has stopped, or was restarted to list new runs. Run the command again.",
+  });
+}
+
+async function show(port: number, page: Page): Promise<void> {
   const forwarding = await forward(page.kube, page, port);
-  console.log(`${page.title}: ${forwarding.url}${page.path}\nCtrl-C closes it.`);
+  announce(page.title, forwarding.url + page.path);
   try {
     while (isRunning(await page.kube.get(paths.pods(page.namespace, page.pod)))) await sleep(POLL_MS);
     console.log(page.farewell);
@@ -42,38 +74,6 @@ async function ui(name: string | undefined, { port = 0 }: { port?: number }): Pr
   }
 }
 
-async function allRuns(): Promise<Page> {
-  const deployed = await openEnvironment();
-  return historyPage(deployed, await openCluster(deployed));
-}
-
-async function jobPage(name: string): Promise<Page> {
-  const { deployed, kube, app } = await openJob(name);
-  if (app && isRunning(await driverOf(kube, app))) {
-    return {
-      kube,
-      namespace: app.metadata.namespace,
-      pod: driverPodName(app),
-      port: Number(app.spec.sparkConf?.["spark.ui.port"] ?? DRIVER_PORT),
-      title: `Live Spark UI of ${name}`,
-      path: "/",
-      farewell: `The driver has ended; see its history with: sparkyard ui ${name}`,
-    };
-  }
-  const id = app?.status?.terminationTime && app.status.sparkApplicationId;
-  return historyPage(deployed, kube, id || undefined);
-}
-
-async function historyPage(deployed: Deployed, kube: Kube, applicationId?: string): Promise<Page> {
-  if (!deployed.env.isMain)
-    throw new UserError("The history server shows the main environment alone; in a preview, name a job while it runs.");
-  return {
-    kube,
-    namespace: HISTORY_SERVER.namespace,
-    pod: await historyServerPod(deployed, kube, applicationId),
-    port: HISTORY_SERVER.port,
-    path: applicationId ? `/history/${applicationId}/jobs/` : "/",
-    title: "Spark history server",
-    farewell: "The history server has stopped, or was restarted to list new runs. Run the command again.",
-  };
+function announce(title: string, url: string): void {
+  console.log(`${title}: ${url}\nCtrl-C closes it.`);
 }

@@ -1,5 +1,6 @@
 import type { Config } from "../../model/config";
 import { awsRefusals } from "../../model/config/refusals";
+import { currentEnvironment } from "../../model/environment";
 import { messageOf } from "../../model/errors";
 import { type Fleet, planFleet } from "../../model/sizing";
 import { awsAccess, clientSettings, identity } from "../../runtime/clients/aws";
@@ -7,6 +8,7 @@ import { s3Client } from "../../runtime/clients/s3";
 import { loadConfig } from "../../runtime/deploy/config";
 import { eksFindings } from "./eks";
 import { type Finding, fail, ok, type Verdict, withTimeout } from "./finding";
+import { joinedFindings } from "./joined";
 import { lockFindings } from "./locks";
 import { quotaFindings } from "./quota";
 import { toolFindings } from "./tools";
@@ -19,6 +21,7 @@ export async function examine(): Promise<Finding[]> {
   try {
     config = loadConfig();
     fleet = planFleet(config);
+    currentEnvironment(config);
   } catch (error) {
     return [...findings, { check: "Config", ...fail(messageOf(error)) }];
   }
@@ -31,12 +34,15 @@ export async function examine(): Promise<Finding[]> {
   );
   findings.push({ check: "Credentials", ...signedIn });
   if (signedIn.level === "fail") return findings;
-  const inAws = [...eksFindings(aws, config), ...quotaFindings(aws, fleet), ...lockFindings(s3Client(aws), config)];
+  const ofCluster = config.cluster
+    ? await joinedFindings(aws, config, fleet)
+    : [...eksFindings(aws, config), ...quotaFindings(aws, fleet)];
+  const inAws = [...ofCluster, ...lockFindings(s3Client(aws), config)];
   return [...findings, ...(await Promise.all(inAws))];
 }
 
 function configVerdict(config: Config): Verdict {
-  const refusals = process.env.SPARKYARD_SANDBOX ? [] : awsRefusals(config, true);
+  const refusals = process.env.SPARKYARD_SANDBOX ? [] : awsRefusals(config, currentEnvironment(config));
   return refusals.length > 0
     ? fail(refusals.join("\n"))
     : ok(`Every job fits its nodes under profile ${config.profile}.`);

@@ -1,36 +1,61 @@
-import type { JobPlan, NodeGroupPlan, PodPlan, Quote, Vcpus } from "../../model/sizing";
+import type { JobPlan, NodeGroupPlan, PodPlan, Quota, Quote, Vcpus } from "../../model/sizing";
 import { table } from "../format";
 import type { PlanReport } from "./report";
 
 type Row = (string | number)[];
 
 export function planText(report: PlanReport): string {
-  const { idle, system, quota, concurrentPreviews } = report;
-  const previews = concurrentPreviews ? `, with room for ${count(concurrentPreviews, "preview")}` : "";
   return [
     `Profile ${report.profile}, ${report.region}, ${report.architecture}`,
     ...report.jobs.map(jobText),
-    `Node groups, which scale from zero${previews}\n${table([
-      ["Group", "Types", "Nodes", "Scratch per node"],
-      ...report.groups.map(groupRow),
-    ])}`,
-    `Limits\n${table([
-      ["Namespace quota", `${quota.cpu} CPU, ${quota.memory} memory, ${quota.pods} pods`],
-      ["vCPUs at the jobs' peak", vcpus(report.vcpus)],
-      ["vCPUs at the maximums", vcpus(report.maxVcpus)],
-    ])}`,
-    `Idle cost: $${idle.total.toFixed(2)} per month\n${table(
-      Object.entries({
-        "EKS control plane": idle.controlPlane,
-        "KMS key for secrets": idle.secretsKey,
-        [`${system.count} × ${system.instanceType}`]: idle.systemNodes,
-        "Their disks": idle.systemDisks,
-        ...(idle.natGateway > 0 && { "NAT gateway": idle.natGateway }),
-        ...(idle.cloudWatch > 0 && { "CloudWatch dashboard, metrics and alarm": idle.cloudWatch }),
-      }).map(([part, usd]) => [part, `$${usd.toFixed(2)}`.padStart(8)]),
-    )}`,
+    ...Object.entries(report.environments).map(
+      ([name, { profile, jobs }]) =>
+        `Environment ${name}, profile ${profile}\n${table([
+          ["Job", "Type", "Nodes", "$/hour"],
+          ...jobs.map((job) => [job.name, job.instanceType, job.nodes, job.usdPerHour.toFixed(2)]),
+        ])}`,
+    ),
+    ...(report.joins ? [] : [groupsText(report)]),
+    limitsText(report),
+    idleText(report),
     report.notes.join("\n"),
   ].join("\n\n");
+}
+
+function groupsText({ groups, environments, teams, concurrentPreviews }: PlanReport): string {
+  const others = [
+    ...Object.keys(environments),
+    ...(concurrentPreviews ? [count(concurrentPreviews, "preview")] : []),
+    ...Object.keys(teams).map((team) => `the team ${team}`),
+  ];
+  const room = others.length > 0 ? `, with room for ${new Intl.ListFormat("en-GB").format(others)}` : "";
+  const rows = [["Group", "Types", "Nodes", "Scratch per node"], ...groups.map(groupRow)];
+  return `Node groups, which scale from zero${room}\n${table(rows)}`;
+}
+
+function limitsText(report: PlanReport): string {
+  const quota = ({ cpu, memory, pods }: Quota): string => `${cpu} CPU, ${memory} memory, ${pods} pods`;
+  const whole = ({ cpu, memoryGiB }: PlanReport["totalQuota"]): string => `${cpu} CPU, ${memoryGiB}Gi memory`;
+  return `Limits\n${table([
+    ["Namespace quota", quota(report.quota)],
+    ...Object.entries(report.environments).map(([name, env]) => [`Quota of ${name}`, quota(env.quota)]),
+    ...Object.entries(report.teams).map(([name, each]) => [`Quota of the team ${name}`, whole(each)]),
+    ...(report.joins ? [[`To ask of ${report.joins}, with previews`, whole(report.totalQuota)]] : []),
+    ["vCPUs at the jobs' peak", vcpus(report.vcpus)],
+    ...(report.joins ? [] : [["vCPUs at the maximums", vcpus(report.maxVcpus)]]),
+  ])}`;
+}
+
+function idleText({ idle, system }: PlanReport): string {
+  const parts = Object.entries({
+    "EKS control plane": idle.controlPlane,
+    "KMS key for secrets": idle.secretsKey,
+    [`${system.count} × ${system.instanceType}`]: idle.systemNodes,
+    "Their disks": idle.systemDisks,
+    "NAT gateway": idle.natGateway,
+    "CloudWatch dashboard, metrics and alarm": idle.cloudWatch,
+  }).flatMap(([part, usd]) => (usd > 0 ? [[part, `$${usd.toFixed(2)}`.padStart(8)]] : []));
+  return [`Idle cost: $${idle.total.toFixed(2)} per month`, ...(parts.length > 0 ? [table(parts)] : [])].join("\n");
 }
 
 function jobText(job: JobPlan): string {

@@ -14,8 +14,10 @@ import {
 } from "@aws-sdk/client-s3";
 import { variableFor } from "../../model/environment";
 import { UserError } from "../../model/errors";
+import { copiedDatabase } from "../../model/job/copies";
 import { clusterName as clusterNameOf, ownStacks, repositoryName, sparkRoleName } from "../../model/names";
 import { clientSettings, unlessMissing } from "../../runtime/clients/aws";
+import { dropDatabases } from "../../runtime/deploy/sources/tables";
 import { adoptUnkeyedState, managedResources, statePlace } from "../../runtime/deploy/state";
 import { StateStore } from "../../runtime/deploy/state-store";
 import { type Deployed, openCluster } from "../deployed";
@@ -44,6 +46,7 @@ async function removeParts(preview: Deployed, store: StateStore, stacks: readonl
   await removeRole(aws, sparkRoleName(config, env));
   const repository = new DeleteRepositoryCommand({ repositoryName: repositoryName(config, env), force: true });
   await unlessMissing(new ECRClient(clientSettings(aws)).send(repository));
+  await dropDatabases(s3, copiedDatabase(config, env.id, ""));
   for (const stack of stacks) await store.forget(stack);
   // Last, so that a removal that was cut short still shows in the list.
   await unlessMissing(removeBucket(s3, bucket));

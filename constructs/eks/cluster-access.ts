@@ -41,9 +41,14 @@ export class ClusterAccess extends Construct {
     this.admit(id, principal, { id: `${id}-view`, name: "AmazonEKSViewPolicy" }, [VIEWERS_GROUP]);
   }
 
-  /** Lets a role in with only the rights that RBAC gives this Kubernetes group. */
-  addToGroup(id: string, principalArn: string, group: string): void {
-    new EksAccessEntry(this, id, { clusterName: this.entry.clusterName, principalArn, kubernetesGroups: [group] });
+  /** Lets a role in with only the rights that RBAC gives these Kubernetes groups. */
+  addToGroups(id: string, principal: Principal, kubernetesGroups: string[]): void {
+    const principalArn = this.arnOf(id, principal);
+    new EksAccessEntry(this, id, { clusterName: this.entry.clusterName, principalArn, kubernetesGroups });
+  }
+
+  private arnOf(id: string, principal: Principal): string {
+    return typeof principal === "string" ? principal : this.ssoRole(`${id}-role`, principal.permissionSet);
   }
 
   /** The role may turn out to be the creator, and EKS takes one entry for each. */
@@ -53,8 +58,7 @@ export class ClusterAccess extends Construct {
     policy: { id: string; name: string },
     kubernetesGroups?: string[],
   ): void {
-    const principalArn =
-      typeof principal === "string" ? principal : this.ssoRole(`${id}-role`, principal.permissionSet);
+    const principalArn = this.arnOf(id, principal);
     const count = Token.asNumber(conditional(Op.eq(this.entry.principalArn, principalArn), 0, 1));
     const entry = new EksAccessEntry(this, id, {
       clusterName: this.entry.clusterName,

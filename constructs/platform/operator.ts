@@ -4,6 +4,7 @@ import { type Mirror, mirrored } from "../../model/config/mirror";
 import { ENVIRONMENT_LABEL } from "../../model/environment";
 import { merge } from "../../model/objects";
 import { PLATFORM_PODS, platformRequests } from "../../model/sizing/platform";
+import { OPERATOR_VERSION } from "../../model/spark/versions";
 import { orderAfter } from "../terraform/references";
 import { Chart } from "./chart";
 
@@ -72,7 +73,7 @@ export class SparkOperator extends Construct {
     this.release = new Chart(this, "release", {
       name: "spark-operator",
       repository: mirror?.charts ?? "https://kubeflow.github.io/spark-operator",
-      version: "2.5.2",
+      version: OPERATOR_VERSION,
       namespace: "sparkyard-operator",
       values: merge(ours, values),
       dependsOn: [...dependsOn, ...orderAfter(this, cluster)],

@@ -1,6 +1,7 @@
 import {
   DeploymentV1,
   type DeploymentV1SpecTemplateSpecContainer,
+  type DeploymentV1SpecTemplateSpecToleration,
   type DeploymentV1SpecTemplateSpecVolume,
 } from "@cdktf/provider-kubernetes/lib/deployment-v1";
 import { NamespaceV1 } from "@cdktf/provider-kubernetes/lib/namespace-v1";
@@ -12,6 +13,7 @@ import { SPARK_UID } from "../../model/spark/manifest";
 import { PodIdentity } from "../iam/pod-identity";
 import type { Statement } from "../iam/policy";
 import { RESTRICTED_PODS } from "../spark/namespace";
+import { literal } from "../terraform/literal";
 import { type ClusterProps, orderAfter } from "../terraform/references";
 
 export interface ServiceProps extends ClusterProps {
@@ -24,6 +26,7 @@ interface ServicePod {
   /** Whether it talks to the Kubernetes API. */
   readonly usesApi: boolean;
   readonly volume?: DeploymentV1SpecTemplateSpecVolume[];
+  readonly tolerations?: DeploymentV1SpecTemplateSpecToleration[];
   readonly dependsOn?: ITerraformDependable[];
 }
 
@@ -38,12 +41,12 @@ export abstract class PlatformService extends Construct {
     scope: Construct,
     id: string,
     { cluster, clusterName, roleName }: ServiceProps,
-    { name, namespace }: { readonly name: string; readonly namespace: string },
+    { name, namespace, annotations }: { name: string; namespace: string; annotations?: Record<string, string> },
     statements: readonly Statement[],
   ) {
     super(scope, id);
     const home = new NamespaceV1(this, "namespace", {
-      metadata: { name: namespace, labels: RESTRICTED_PODS },
+      metadata: { name: namespace, labels: RESTRICTED_PODS, annotations },
       dependsOn: orderAfter(this, cluster),
     });
     const metadata = { name, namespace: home.metadata.name };
@@ -64,7 +67,7 @@ export abstract class PlatformService extends Construct {
     });
   }
 
-  protected deploy({ container, usesApi, volume, dependsOn = [] }: ServicePod): DeploymentV1 {
+  protected deploy({ container, usesApi, volume, tolerations, dependsOn = [] }: ServicePod): DeploymentV1 {
     const { metadata } = this;
     const labels = { "app.kubernetes.io/name": metadata.name };
     const securityContext = {
@@ -91,6 +94,7 @@ export abstract class PlatformService extends Construct {
             },
             container: [{ ...container, name: metadata.name, securityContext }],
             volume,
+            toleration: literal(tolerations),
           },
         },
       },

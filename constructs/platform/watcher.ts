@@ -5,11 +5,15 @@ import { Fn } from "cdktf";
 import type { Construct } from "constructs";
 import type { Config } from "../../model/config";
 import { type Mirror, mirrored } from "../../model/config/mirror";
+import { digest } from "../../model/digest";
+import type { S3Location } from "../../model/job/locations";
+import { SERVED_ANNOTATION, type Served } from "../../model/joining";
 import { anyPreviewBucket, RUNS_PREFIX, WATCHER } from "../../model/names";
 import { platformRequests } from "../../model/sizing/platform";
+import type { Routing } from "../../model/tenants";
 import { HEARTBEAT, type WatcherSettings } from "../../runtime/watcher/settings";
 import { locationStatements, via } from "../iam/grants";
-import { allow, type Statement } from "../iam/policy";
+import { allow, distinct, type Statement } from "../iam/policy";
 import { type BucketProps, bucketOf } from "../storage/bucket";
 import { Account } from "../terraform/account";
 import { clusterNameOf } from "../terraform/references";
@@ -44,6 +48,15 @@ export interface WatcherProps extends ServiceProps, BucketProps {
    * @default none, so that runs are recorded without a cost
    */
   readonly prices?: WatcherSettings["prices"];
+
+  /** @default none */
+  readonly tolerations?: NonNullable<Config["cluster"]>["tolerations"];
+
+  /**
+   * The project that it belongs to, and those that it serves.
+   * @default a project named like the cluster, with its previews and no other environment or team
+   */
+  readonly serves?: Served & { readonly project: string; readonly namespace: string };
 }
 
 /**
@@ -58,10 +71,12 @@ export class Watcher extends PlatformService {
 
   constructor(scope: Construct, id: string, props: WatcherProps) {
     const account = Account.of(scope);
-    const [name, { bucket }, { alerts, mirror }] = [clusterNameOf(scope, props), bucketOf(props), props];
-    super(scope, id, props, WATCHER, statementsOf(account, name, props));
+    const [{ bucket }, { alerts, mirror, serves }] = [bucketOf(props), props];
+    const { project: name = clusterNameOf(scope, props), namespace = WATCHER.namespace, ...served } = serves ?? {};
+    const annotations = serves && { [SERVED_ANNOTATION]: JSON.stringify(served) };
+    super(scope, id, props, { name: WATCHER.name, namespace, annotations }, statementsOf(account, name, props));
     const { metadata } = this;
-    const rights = grantEverywhere(this, WATCHER.name, { kind: "ServiceAccount", ...metadata }, [
+    const rights = grantEverywhere(this, namespace, { kind: "ServiceAccount", ...metadata }, [
       ...SEE_JOBS,
       ...TEND_RUNS,
     ]);
@@ -69,16 +84,18 @@ export class Watcher extends PlatformService {
     // It holds no secret, but would fill each plan that changes it.
     const binaryData = { [PROGRAM.file]: Fn.sensitive(built.answer("program")) };
     const program = new ConfigMapV1(this, "program", { metadata, binaryData });
-    const settings: WatcherSettings = {
+    const settings: WatcherSettings & Routing = {
       name,
       region: account.region,
       accountId: account.id,
       mainBucket: bucket,
       topic: alerts?.topic,
       prices: props.prices,
+      routes: serves?.routes,
     };
     this.deployment = this.deploy({
       usesApi: true,
+      tolerations: props.tolerations,
       volume: [{ name: "program", configMap: { name: program.metadata.name } }],
       dependsOn: [rights],
       container: {
@@ -93,53 +110,69 @@ export class Watcher extends PlatformService {
         resources: { requests: platformRequests("watcher"), limits: { memory: "1Gi" } },
       },
     });
-    if (!alerts) return;
-    this.addAlarm(name, alerts.topic);
-    addDashboard(this, name, account.region);
+    const topics = topicsOf(props).map(({ topic }) => topic);
+    if (topics.length > 0) this.addAlarms(name, namespace, [...new Set(topics)]);
+    if (alerts) addDashboard(this, name, account.region);
   }
 
-  private addAlarm(project: string, topic: string): void {
+  /** One for each topic, since an alarm takes only five actions. */
+  private addAlarms(project: string, namespace: string, topics: readonly string[]): void {
     const firstBeat = new Step(this, "first-beat", {
       name: "heartbeat",
       request: { aws: Account.of(this).access, project },
-      trigger: topic,
+      trigger: topics[0] as string,
       dependsOn: [this.deployment],
     });
-    new CloudwatchMetricAlarm(this, "silence", {
-      alarmName: `${project}-watcher`,
-      alarmDescription:
-        `For ${SILENT_MINUTES} minutes nothing has watched the jobs of ${project}, so runs may fail or be missed with no alert. ` +
-        `Look at the cluster, then: kubectl logs -n ${WATCHER.namespace} deployment/${WATCHER.name}`,
-      namespace: HEARTBEAT.namespace,
-      metricName: HEARTBEAT.metric,
-      dimensions: { [HEARTBEAT.dimension]: project },
-      statistic: "Sum",
-      period: 60,
-      evaluationPeriods: SILENT_MINUTES,
-      comparisonOperator: "LessThanThreshold",
-      threshold: 1,
-      treatMissingData: "breaching",
-      alarmActions: [topic],
-      dependsOn: [firstBeat],
-    });
+    for (const [i, topic] of topics.entries()) {
+      const suffix = i === 0 ? "" : `-${digest(topic, 8)}`;
+      new CloudwatchMetricAlarm(this, `silence${suffix}`, {
+        alarmName: `${project}-watcher${suffix}`,
+        alarmDescription:
+          `For ${SILENT_MINUTES} minutes nothing has watched the jobs of ${project}, so runs may fail or be missed with no alert. ` +
+          `Look at the cluster, then: kubectl logs -n ${namespace} deployment/${WATCHER.name}`,
+        namespace: HEARTBEAT.namespace,
+        metricName: HEARTBEAT.metric,
+        dimensions: { [HEARTBEAT.dimension]: project },
+        statistic: "Sum",
+        period: 60,
+        evaluationPeriods: SILENT_MINUTES,
+        comparisonOperator: "LessThanThreshold",
+        threshold: 1,
+        treatMissingData: "breaching",
+        alarmActions: [topic],
+        dependsOn: [firstBeat],
+      });
+    }
   }
 }
 
+function topicsOf({ alerts, serves }: WatcherProps): NonNullable<Config["alerts"]>[] {
+  const routed = (serves?.routes ?? []).flatMap(({ topic, topicKey }) => (topic ? { topic, kmsKey: topicKey } : []));
+  return [...(alerts ? [alerts] : []), ...routed];
+}
+
 function statementsOf(account: Account, name: string, props: WatcherProps): Statement[] {
-  const [{ bucket, kmsKey }, { alerts }] = [bucketOf(props), props];
-  const write = [bucket, anyPreviewBucket({ name }, account.id)].map((each) => ({
-    uri: `s3://${each}/${RUNS_PREFIX}`,
-    kmsKey,
-  }));
-  const records = locationStatements(account.partition, { read: [], write });
-  if (!alerts) return records;
-  const topicKey = alerts.kmsKey;
-  return [
-    ...records,
-    allow(["sns:Publish"], [alerts.topic]),
-    allow(["cloudwatch:PutMetricData"], ["*"], { StringEquals: { "cloudwatch:namespace": HEARTBEAT.namespace } }),
-    ...(topicKey
-      ? [allow(["kms:Decrypt", "kms:GenerateDataKey"], [topicKey], { StringEquals: via("sns", topicKey) })]
-      : []),
+  const { bucket, kmsKey } = bucketOf(props);
+  const records = (each: string, key?: string): S3Location => ({ uri: `s3://${each}/${RUNS_PREFIX}`, kmsKey: key });
+  const previews = (project: string, key?: string): S3Location =>
+    records(anyPreviewBucket({ name: project }, account.id), key);
+  const write = [
+    records(bucket, kmsKey),
+    previews(name, kmsKey),
+    ...(props.serves?.routes ?? []).flatMap(({ project, env, bucket: own, bucketKey }) => [
+      records(own, bucketKey),
+      ...(env.isMain ? [previews(project, bucketKey)] : []),
+    ]),
   ];
+  const topics = topicsOf(props);
+  const keeping = locationStatements(account.partition, { read: [], write });
+  if (topics.length === 0) return keeping;
+  return distinct([
+    ...keeping,
+    ...topics.map(({ topic }) => allow(["sns:Publish"], [topic])),
+    allow(["cloudwatch:PutMetricData"], ["*"], { StringEquals: { "cloudwatch:namespace": HEARTBEAT.namespace } }),
+    ...topics.flatMap(({ kmsKey: key }) =>
+      key ? allow(["kms:Decrypt", "kms:GenerateDataKey"], [key], { StringEquals: via("sns", key) }) : [],
+    ),
+  ]);
 }

@@ -11,7 +11,11 @@ import type { Config } from "./schema";
 export function checkEnvironments(config: Config): void {
   checkJoining(config);
   checkTeams(config);
-  for (const [name, { tags }] of Object.entries(config.environments)) {
+  for (const [name, { tags, secrets, jobs = config.jobs }] of Object.entries(config.environments)) {
+    const unused = Object.keys(secrets).find(
+      (variable) => !jobs.some((job) => Object.hasOwn(job.secrets ?? {}, variable)),
+    );
+    if (unused) throw badProp("config", `a name in environments.${name}.secrets`, unused, "no job has such a secret");
     if (Object.keys({ ...config.tags, ...tags }).length > MOST_TAGS)
       throw badProp("config", `environments.${name}.tags`, tags, `give at most ${MOST_TAGS}, counting main's`);
   }

@@ -4,7 +4,7 @@ import { mapValues } from "../objects";
 import { validate } from "../validate";
 import { checkCompany } from "./company";
 import { checkEnvironments } from "./environment-checks";
-import { OFFICIAL_BASE } from "./image";
+import { OFFICIAL_BASE, withJobJars } from "./image";
 import { mirrored } from "./mirror";
 import { type Config, type ConfigProps, configSchema } from "./schema";
 
@@ -19,5 +19,7 @@ export function defineConfig(props: ConfigProps): Config {
   const base = image.base === OFFICIAL_BASE && !image.uri ? mirrored(OFFICIAL_BASE, mirror) : image.base;
   const checked = (jobs: readonly Job[]): Job[] => inRunOrder(jobs.map(defineJob));
   const environments = mapValues(config.environments, (each) => ({ ...each, jobs: each.jobs && checked(each.jobs) }));
-  return { ...config, image: { ...image, base }, jobs: checked(config.jobs), environments };
+  const jobs = checked(config.jobs);
+  const everyJob = [jobs, ...Object.values(environments).map((each) => each.jobs ?? [])].flat();
+  return { ...config, image: withJobJars({ ...image, base }, everyJob), jobs, environments };
 }

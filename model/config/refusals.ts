@@ -1,3 +1,4 @@
+import type { Environment } from "../environment";
 import type { Config } from "./schema";
 
 /** What IAM and S3 take in a tag. EC2 takes anything. */
@@ -12,10 +13,12 @@ const RESERVED = [
 const YOUR_ADDRESS = "`curl https://checkip.amazonaws.com` prints yours; add /32";
 
 /** What in a valid config stops a deploy to AWS. A synth, a destroy and the sandbox need none of it mended. */
-export function awsRefusals({ apiAccess, tags }: Config, isMain: boolean): string[] {
-  const badTags = Object.entries(tags).filter((tag) => !TAG_TEXT.test(tag.join("")));
+export function awsRefusals({ apiAccess, tags, cluster, environments }: Config, env: Environment): string[] {
+  const badTags = Object.entries({ ...tags, ...environments[env.id]?.tags }).filter(
+    (tag) => !TAG_TEXT.test(tag.join("")),
+  );
   return [
-    ...(isMain ? accessRefusals(apiAccess) : []),
+    ...(env.isMain && !cluster ? accessRefusals(apiAccess) : []),
     ...badTags.map(
       ([key, value]) =>
         `IAM and S3 would refuse the tag ${JSON.stringify({ [key]: value })}; use letters, digits, spaces and _ . : / = + - @`,

@@ -29,16 +29,21 @@ export interface IdleCost {
   readonly total: number;
 }
 
-export function idleCost({ systemNodes: { count }, network, alerts, jobs }: Config, system: InstanceType): IdleCost {
-  const monitoring =
-    DASHBOARD_USD_PER_MONTH + HEARTBEAT_USD_PER_MONTH + jobs.length * METRICS_PER_JOB * METRIC_USD_PER_MONTH;
+/** A project that joins a cluster pays for none of it, and for monitoring only with a watcher of its own. */
+export function idleCost(config: Config, system: InstanceType): IdleCost {
+  const { network, alerts, cluster } = config;
+  const { count } = config.systemNodes;
+  const alerting = [config, ...Object.values(config.environments)].filter((env) => env.alerts);
+  const metrics = sum(alerting.map(({ jobs = config.jobs }) => jobs.length)) * METRICS_PER_JOB * METRIC_USD_PER_MONTH;
+  const watches = alerting.length > 0 && (!cluster || cluster.watcher);
+  const own = (dollars: number): number => (cluster ? 0 : usd(dollars));
   const parts = {
-    controlPlane: usd(CONTROL_PLANE_USD_PER_HOUR * HOURS_PER_MONTH),
-    secretsKey: KMS_KEY_USD_PER_MONTH,
-    systemNodes: usd(count * system.usdPerHour * HOURS_PER_MONTH),
-    systemDisks: usd(count * BASE_DISK_GIB * GP3_USD_PER_GIB_MONTH),
-    natGateway: "cidr" in network ? usd(NAT_AND_ADDRESS_USD_PER_HOUR * HOURS_PER_MONTH) : 0,
-    cloudWatch: alerts ? usd(monitoring) : 0,
+    controlPlane: own(CONTROL_PLANE_USD_PER_HOUR * HOURS_PER_MONTH),
+    secretsKey: own(KMS_KEY_USD_PER_MONTH),
+    systemNodes: own(count * system.usdPerHour * HOURS_PER_MONTH),
+    systemDisks: own(count * BASE_DISK_GIB * GP3_USD_PER_GIB_MONTH),
+    natGateway: "cidr" in network ? own(NAT_AND_ADDRESS_USD_PER_HOUR * HOURS_PER_MONTH) : 0,
+    cloudWatch: usd((watches ? (alerts ? DASHBOARD_USD_PER_MONTH : 0) + HEARTBEAT_USD_PER_MONTH : 0) + metrics),
   };
   return { ...parts, total: usd(sum(Object.values(parts))) };
 }

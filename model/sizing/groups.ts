@@ -2,6 +2,7 @@ import type { Config } from "../config";
 import type { NodeGroupSettings } from "../config/nodes";
 import { badProp } from "../errors";
 import { spotTwin } from "../job/resources";
+import { ARCHITECTURE_LABEL } from "../spark/nodes";
 import { catalogue, hasNvme, type InstanceType, instanceType, sameSize } from "./catalogue";
 import { type Nodes, nodesOf } from "./node";
 
@@ -17,8 +18,9 @@ export interface Group extends Nodes {
 /** Each configured group, followed by its Spot twin. */
 export function groupsOf(config: Config): Group[] {
   const subnets = "subnetIds" in config.network ? config.network.subnetIds.length : 2;
+  const family = config.cluster?.nodeSelector?.[ARCHITECTURE_LABEL] === "amd64" ? "r6i" : "r6g";
   return Object.entries(config.nodeGroups).flatMap(([key, settings]) => {
-    const name = settings.instanceType ?? (config.profile === "large" ? "r6g.4xlarge" : "r6g.xlarge");
+    const name = settings.instanceType ?? `${family}.${config.profile === "large" ? "4xlarge" : "xlarge"}`;
     const type = instanceType(name, config.instanceTypes, `config: nodeGroups.${key}.instanceType`);
     if (settings.zone >= subnets) {
       throw badProp("config", `nodeGroups.${key}.zone`, settings.zone, `choose a subnet, 0 to ${subnets - 1}`);

@@ -49,6 +49,14 @@ export function nodesInAnyOrder(group: string, room: Amounts, loads: readonly Lo
   return Math.floor(total - Math.min(...requests.map(weight)) + roundingSlack) + 1;
 }
 
+/**
+ * A number of nodes on which pods of unknown sizes all bind while their requests are within a quota. A node is added
+ * only for a pod that fits no other, so any two nodes together hold more than one node's CPU or memory.
+ */
+export function nodesForQuota({ cpu, memoryGiB }: { cpu: number; memoryGiB: number }, room: Amounts): number {
+  return Math.ceil(2 * ((cpu * 1000) / room.milliCpu + (memoryGiB * 1024) / room.memoryMiB));
+}
+
 function gcd(a: number, b: number): number {
   return b === 0 ? a : gcd(b, a % b);
 }

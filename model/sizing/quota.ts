@@ -16,10 +16,15 @@ export interface Quota {
  * The jobs' peak, plus a second driver for each running job. Pods count against a quota while they terminate, and a
  * refused driver fails its job, whereas Spark asks again for a refused executor.
  */
-export function quotaFor(demands: readonly Demand[]): Quota {
-  const limit = (d: Dimension): number =>
+export function quotaLimit(demands: readonly Demand[], d: Dimension): number {
+  return (
     peak(demands, (demand) => sum(bothRoles(demand).map((pods) => pods.count * pods.request[d]))) +
-    peak(demands, ({ driver }) => driver.request[d]);
+    peak(demands, ({ driver }) => driver.request[d])
+  );
+}
+
+export function quotaFor(demands: readonly Demand[]): Quota {
+  const limit = (d: Dimension): number => quotaLimit(demands, d);
   const milliCpu = limit("milliCpu");
   const memoryMiB = limit("memoryMiB");
   return {

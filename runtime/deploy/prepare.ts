@@ -4,21 +4,21 @@
  */
 import { json } from "node:stream/consumers";
 import { reportFailure } from "../../model/errors";
-import { awsAccess } from "../clients/aws";
+import type { Sharer } from "./dependents";
 import { openStateBucket, type StateSettings } from "./state-bucket";
-import { step as requireNoPreviews } from "./steps/no-previews";
+import { step as requireNoDependents } from "./steps/no-previews";
 
 export interface Request {
   readonly config: StateSettings;
   /** The folder of all local state, if the state belongs in S3. */
   readonly moveFrom?: string;
-  /** Whether the command destroys a stack that previews need. */
-  readonly tearsDown: boolean;
+  /** Present if the command destroys a stack that others need. That stack's own guard would act only after the jobs had gone. */
+  readonly tearsDown?: Sharer;
 }
 
 async function main(): Promise<void> {
   const { config, moveFrom, tearsDown } = (await json(process.stdin)) as Request;
-  if (tearsDown) await requireNoPreviews({ name: config.name, ...awsAccess(config) });
+  if (tearsDown) await requireNoDependents(tearsDown);
   if (moveFrom) console.log(await openStateBucket(config, moveFrom));
 }
 

@@ -8,24 +8,22 @@ import { findCluster } from "./cluster-changes";
 const GRACE_MS = 7 * 86_400_000;
 /** An image's tag, or that of the push that put it there. */
 const OUR_TAG = /^[\d.]+-(arm64|amd64)-[\da-f]{16}(\.[\da-f]{8})?$/;
-const USERS = [
-  paths.applications(),
-  paths.scheduledApplications(),
-  paths.pods(),
-  resourcePath("/apis/apps/v1", "deployments")(),
-];
+const USERS = [paths.applications, paths.scheduledApplications, paths.pods];
+const DEPLOYMENTS = resourcePath("/apis/apps/v1", "deployments")();
 
 export interface Cleanup {
   readonly aws: AwsAccess;
   readonly repository: string;
   readonly clusterName: string;
+  /** The only one to look in, for a role that may see no other. */
+  readonly namespace?: string;
   /** References that are needed although the cluster may not name them yet. */
   readonly keep: readonly string[];
 }
 
 /** Removes the old images that Sparkyard pushed and that nothing in the cluster names. Returns their tags. */
 export async function removeUnusedImages(
-  { aws, repository: repositoryName, clusterName, keep }: Cleanup,
+  { aws, repository: repositoryName, clusterName, namespace, keep }: Cleanup,
   now = Date.now(),
 ): Promise<string[]> {
   const client = new ECRClient(clientSettings(aws));
@@ -41,7 +39,8 @@ export async function removeUnusedImages(
     eksConnection(clusterName, cluster.endpoint ?? "", cluster.certificateAuthority?.data ?? "", aws),
   );
   // In every namespace and any field, since another environment or a job's overrides may name the image too.
-  const named = JSON.stringify([keep, await Promise.all(USERS.map((path) => kube.list(path)))]);
+  const users = [...USERS.map((path) => path(namespace)), ...(namespace ? [] : [DEPLOYMENTS])];
+  const named = JSON.stringify([keep, await Promise.all(users.map((path) => kube.list(path)))]);
   const unused = old.filter(
     ({ imageTags = [], imageDigest = "" }) => ![...imageTags, imageDigest].some((name) => named.includes(name)),
   );

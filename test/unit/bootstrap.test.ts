@@ -76,8 +76,14 @@ const CLUSTER = regional("eks", "cluster/sparkyard");
 const ASSOCIATION = regional("eks", "podidentityassociation/sparkyard/a-1");
 const BOUNDED = { "iam:PermissionsBoundary": sparkRole.permissions_boundary };
 const TO_PODS = { "iam:PassedToService": "pods.eks.amazonaws.com" };
-const asking = (id: string) => ({ "aws:RequestTag/sparkyard:environment": id });
-const tagged = (id: string) => ({ "aws:ResourceTag/sparkyard:environment": id });
+const asking = (id: string) => ({
+  "aws:RequestTag/sparkyard:environment": id,
+  "aws:RequestTag/sparkyard:project": "sparkyard",
+});
+const tagged = (id: string) => ({
+  "aws:ResourceTag/sparkyard:environment": id,
+  "aws:ResourceTag/sparkyard:project": "sparkyard",
+});
 
 describe("the role that deploys previews", () => {
   const deployer = { identityPolicies: policies(bootstrap, "sparkyard-ci-previews") };

@@ -98,7 +98,7 @@ describe("guardrails", () => {
   });
 
   test("a tag that IAM would refuse stops a deploy to AWS before it changes anything", () => {
-    expect(awsRefusals(example, true)).toEqual([]);
+    expect(awsRefusals(example, environmentNamed("main"))).toEqual([]);
     const odd = defineConfig({ ...example, tags: { Team: "R&D" } });
     expect(JSON.stringify(synthConfig(odd)["main-storage"].data.external)).toMatch(/would refuse the tag.*R&D/);
   });

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { runInNewContext } from "node:vm";
 import { parse } from "yaml";
 import { nextSteps } from "../../cli/commands/bootstrap";
 import { defineConfig } from "../../config";
@@ -37,14 +38,34 @@ test("a fork gets neither credentials nor the runner that reaches the cluster", 
 });
 
 test("the workflows use just the variables that bootstrap prints", () => {
-  const config = defineConfig({ jobs: [], github: { repository: "acme/ml" } });
+  const config = defineConfig({ jobs: [], environments: { staging: {} }, github: { repository: "acme/ml" } });
   const printed = nextSteps({ config, account: "1" }, "state", {}).match(/SPARKYARD_\w+/g);
   expect(new Set(texts.join().match(/(?<=vars\.)\w+/g))).toEqual(new Set(printed));
 });
 
-test("the administrator's role is assumed only after the tests have passed", () => {
-  const deploy = workflows.find((workflow) => JSON.stringify(workflow).includes("SPARKYARD_MAIN_ROLE")).jobs;
-  const tests = parse(readFileSync(packagePath(deploy[deploy.deploy.needs].uses), "utf8"));
+test("main is deployed only after the tests and every declared environment have passed", () => {
+  const { environments, deploy } = jobs;
+  const caller = workflows.find((workflow) => workflow.jobs.deploy).jobs.test;
+  const tests = parse(readFileSync(packagePath(caller.uses), "utf8"));
   expect(tests.jobs.test.steps).toContainEqual({ run: "npm test" });
-  expect(deploy.deploy.if).not.toMatch(/always|cancelled|failure/);
+  expect(environments).toMatchObject({ needs: "test", environment: environments.env.SPARKYARD_ENV });
+  expect(environments.if).not.toMatch(/always|cancelled|failure/);
+  // With one, its token would not be that of the branch, which main's role trusts.
+  expect(deploy.environment).toBeUndefined();
+  expect(deploy.needs).toEqual(["test", "environments"]);
+
+  const runs = (test: string, environments: string) =>
+    runInNewContext(deploy.if, {
+      needs: { test: { result: test }, environments: { result: environments } },
+      vars: { SPARKYARD_MAIN_ROLE: "role" },
+      cancelled: () => false,
+      contains: (list, item) => list.includes(item),
+      fromJSON: JSON.parse,
+    });
+  const results = ["success", "skipped", "failure", "cancelled"];
+  const pairs = results.flatMap((test) => results.map((environments) => [test, environments] as const));
+  expect(pairs.filter((pair) => runs(...pair))).toEqual([
+    ["success", "success"],
+    ["success", "skipped"],
+  ]);
 });

@@ -3,11 +3,14 @@ import { resolve } from "node:path";
 import type { S3Client } from "@aws-sdk/client-s3";
 import { PROJECT_TAG } from "../../../model/environment";
 import { isRemote } from "../../../model/job/input";
+import type { Joiner } from "../../../model/joining";
 import { parseS3 } from "../../../model/s3-uri";
 import { type AwsAccess, clientSettings, unlessMissing } from "../../clients/aws";
 import { hasBucket, s3Client } from "../../clients/s3";
 import { NO_AWS_CLI, onPath } from "../../util/programs";
 import { changeProblems, findCluster, type WantedCluster } from "../cluster-changes";
+import { type Sharer, strandedProblems } from "../dependents";
+import { joinProblems } from "../joining";
 import { bucketTag } from "../previews";
 import { checkReplacements, type StackJson, type StackToCheck, TRIAL } from "../replacements";
 import { asProblem, findSources, type Sources } from "../sources";
@@ -27,8 +30,12 @@ export interface Request {
   readonly owner?: string;
   /** The stacks in which nothing lasting may be replaced, this one first. */
   readonly protects: readonly string[];
-  /** A role that `bootstrap` must have created. */
-  readonly ciRole?: string;
+  /** Roles that `bootstrap` must have created. */
+  readonly ciRoles?: readonly string[];
+  /** Present where this deploy needs what another has set up in the cluster. */
+  readonly joins?: Joiner;
+  /** Present in main: the namespaces that the config still provides for. */
+  readonly keeps?: Sharer & { readonly namespaces: readonly string[] };
   /** Present where this deploy owns the cluster. */
   readonly cluster?: WantedCluster;
 }
@@ -36,11 +43,15 @@ export interface Request {
 /** Everything that would stop the deploy later and can be seen before anything is created. */
 export async function probe(request: Request): Promise<{ problem: string; passed: string }> {
   if (process.env[TRIAL]) return { problem: "", passed: "" };
-  const { aws, bucket, jobs, known, owner, protects, ciRole, cluster } = request;
+  const { aws, bucket, jobs, known, owner, protects, ciRoles = [], joins, keeps, cluster } = request;
   const s3 = s3Client(aws);
   const problems = [...known, ...stateProblems({ bucket: synthesized(".").terraform.backend?.s3?.bucket })];
-  if (ciRole && !(await hasRole(aws, ciRole)))
-    problems.push(`The config names a GitHub repository, but there is no role ${ciRole}. Run: sparkyard bootstrap`);
+  for (const role of ciRoles) {
+    if (await hasRole(aws, role)) continue;
+    problems.push(`The config names a GitHub repository, but there is no role ${role}. Run: sparkyard bootstrap`);
+  }
+  if (joins) problems.push(...(await joinProblems(aws, joins).catch((error) => [asProblem(error)])));
+  if (keeps) problems.push(...(await strandedProblems(keeps, keeps.namespaces)));
   const existing = cluster && (await findCluster(aws, cluster.name));
   if (existing) problems.push(...changeProblems(existing, cluster));
   else problems.push(...(request.ifNewCluster ?? []));

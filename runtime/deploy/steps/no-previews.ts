@@ -1,20 +1,26 @@
 import { UserError } from "../../../model/errors";
-import type { AwsAccess } from "../../clients/aws";
 import { s3Client } from "../../clients/s3";
+import { findDependents, type Sharer } from "../dependents";
 import { findPreviews } from "../previews";
 
-export interface Request extends AwsAccess {
-  readonly name: string;
-}
-
-/** Stops the destroy of a shared stack while previews depend on it. */
-export async function step(project: Request): Promise<void> {
-  const previews = await findPreviews(s3Client(project), project);
-  if (previews.length === 0) return;
+/** Stops the destroy of a shared stack while a preview, a declared environment or a team depends on it. */
+export async function step(sharer: Sharer): Promise<void> {
+  const [previews, others] = await Promise.all([findPreviews(s3Client(sharer), sharer), findDependents(sharer)]);
+  const section = (title: string, names: readonly string[], remedy: string): string[] =>
+    names.length > 0
+      ? [`These ${title} still need the shared stacks:`, ...names.map((name) => `  ${name}`), remedy]
+      : [];
   const lines = [
-    "These previews still need the shared stacks:",
-    ...previews.map(({ env }) => `  ${env.name}`),
-    "To remove one, set SPARKYARD_ENV to its name. To tear everything down, first run: sparkyard preview prune --older-than 0d",
+    ...section(
+      "previews",
+      previews.map(({ env }) => env.name),
+      "Remove one with: sparkyard preview destroy NAME. To remove all, run: sparkyard preview prune --older-than 0d",
+    ),
+    ...section(
+      "environments",
+      others.map(({ project, id }) => (project === sharer.name ? id : `${id}, of the team ${project}`)),
+      "Remove each from its own project, which keeps its data: SPARKYARD_ENV=NAME sparkyard destroy",
+    ),
   ];
-  throw new UserError(lines.join("\n"));
+  if (lines.length > 0) throw new UserError(lines.join("\n"));
 }
