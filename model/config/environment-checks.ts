@@ -1,7 +1,9 @@
 import { parseArn } from "../arn";
 import { lastingEnvironments } from "../environment";
 import { badProp } from "../errors";
+import { outputLocations } from "../job/locations";
 import { bucketName } from "../names";
+import { parseS3 } from "../s3-uri";
 import { tenantsOf } from "../tenants";
 import { MOST_TAGS, namedAccount } from "./company";
 import { settingsFor } from "./environments";
@@ -12,14 +14,13 @@ export function checkEnvironments(config: Config): void {
   checkJoining(config);
   checkTeams(config);
   for (const [name, { tags, secrets, jobs = config.jobs }] of Object.entries(config.environments)) {
-    const unused = Object.keys(secrets).find(
-      (variable) => !jobs.some((job) => Object.hasOwn(job.secrets ?? {}, variable)),
-    );
+    const unused = Object.keys(secrets).find((variable) => !jobs.some((job) => Object.hasOwn(job.secrets, variable)));
     if (unused) throw badProp("config", `a name in environments.${name}.secrets`, unused, "no job has such a secret");
     if (Object.keys({ ...config.tags, ...tags }).length > MOST_TAGS)
       throw badProp("config", `environments.${name}.tags`, tags, `give at most ${MOST_TAGS}, counting main's`);
   }
   const taken = new Set([config.stateBucket]);
+  const written = outputLocations(config.jobs, "main").map(({ uri }) => parseS3(uri).bucket);
   for (const tenant of tenantsOf(config)) {
     for (const env of lastingEnvironments(tenant)) {
       const at = `${tenant === config ? "" : `teams.${tenant.name}.`}${env.isMain ? "" : `environments.${env.id}.`}`;
@@ -31,6 +32,8 @@ export function checkEnvironments(config: Config): void {
       const name = bucketName(tenant, env, namedAccount(config) ?? "ACCOUNT");
       // Main's bucket and the state's are compared where the account is known.
       if (at && taken.has(name)) throw badProp("config", `${at}bucket.name`, name, "it is in use; choose another");
+      if (at && written.includes(name))
+        throw badProp("config", `${at}bucket.name`, name, "main's jobs write to it; choose another");
       taken.add(name);
     }
   }

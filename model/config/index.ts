@@ -14,12 +14,12 @@ export type { Config, ConfigProps } from "./schema";
 export function defineConfig(props: ConfigProps): Config {
   const config = validate(configSchema, props, "config");
   checkCompany(config);
-  checkEnvironments(config);
   const { image, mirror } = config;
   const base = image.base === OFFICIAL_BASE && !image.uri ? mirrored(OFFICIAL_BASE, mirror) : image.base;
   const checked = (jobs: readonly Job[]): Job[] => inRunOrder(jobs.map(defineJob));
   const environments = mapValues(config.environments, (each) => ({ ...each, jobs: each.jobs && checked(each.jobs) }));
   const jobs = checked(config.jobs);
+  checkEnvironments({ ...config, jobs, environments });
   const everyJob = [jobs, ...Object.values(environments).map((each) => each.jobs ?? [])].flat();
   return { ...config, image: withJobJars({ ...image, base }, everyJob), jobs, environments };
 }
