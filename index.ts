@@ -36,5 +36,5 @@ export { addStacks, type Stacks, type StacksOptions } from "./stacks/app";
 export type { StackProps } from "./stacks/base";
 export { ClusterStack } from "./stacks/cluster";
 export { JobsStack } from "./stacks/jobs";
-export { PlatformStack } from "./stacks/platform";
+export { PlatformStack, WatcherStack } from "./stacks/platform";
 export { StorageStack } from "./stacks/storage";

@@ -2,7 +2,6 @@ import { Annotations, TerraformOutput } from "cdktf";
 import type { Construct } from "constructs";
 import { ExistingCluster } from "../constructs/eks/existing-cluster";
 import { ownerStatements } from "../constructs/iam/owner-statements";
-import { PREVIEW_DEPLOYERS } from "../constructs/previews/access";
 import { SparkJob } from "../constructs/spark/job";
 import { SparkNamespace } from "../constructs/spark/namespace";
 import { SparkServiceAccount } from "../constructs/spark/service-account";
@@ -10,13 +9,15 @@ import { imageUri } from "../constructs/storage/image";
 import { literal, literalJson } from "../constructs/terraform/literal";
 import { Gate, Probe, Step } from "../constructs/terraform/steps";
 import { jobsFor } from "../model/config/environment-jobs";
+import { settingsFor } from "../model/config/environments";
 import { grantsOf, ungrantedUris } from "../model/job/locations";
 import { inWritingOrder } from "../model/job/output";
-import { COST_ANNOTATION, ciArn, ciNames, ownStacks, previewConfinement, sparkRoleName } from "../model/names";
+import { otherNodes } from "../model/joining";
+import { clusterName, ownStacks } from "../model/names";
 import { mapValues } from "../model/objects";
-import { costSummary } from "../model/sizing/cost";
 import type { Connection } from "../runtime/clients/kube";
 import { SparkyardStack, type StackProps } from "./base";
+import { namespaceProps, roleProps } from "./environment";
 
 /** An environment's namespace, its identity and its jobs. */
 export class JobsStack extends SparkyardStack {
@@ -27,28 +28,17 @@ export class JobsStack extends SparkyardStack {
   constructor(scope: Construct, props: StackProps) {
     const { config, env, fleet } = props;
     super(scope, ownStacks(env).jobs, props);
-    const bucket = { bucket: this.bucketName, kmsKey: config.bucket.kmsKey };
+    const bucket = { bucket: this.bucketName, kmsKey: settingsFor(config, env).bucket.kmsKey };
     const jobs = jobsFor(config, env, this.account.id);
-    const cluster = new ExistingCluster(this, "eks", { name: config.name });
+    const cluster = new ExistingCluster(this, "eks", { name: clusterName(config) });
     cluster.addKubernetesProvider();
 
-    this.namespace = new SparkNamespace(this, "namespace", {
-      name: env.namespace,
-      environment: env.id,
-      ...(env.isMain
-        ? { quota: fleet.quota, annotations: { [COST_ANNOTATION]: JSON.stringify(costSummary(fleet)) } }
-        : { quota: fleet.previewQuota, deployers: PREVIEW_DEPLOYERS }),
-    });
-    const confinement = previewConfinement(config, env);
+    this.namespace = new SparkNamespace(this, "namespace", namespaceProps(props));
     const owners = ownerStatements(config, env, this.account);
     this.serviceAccount = new SparkServiceAccount(this, "spark", {
       cluster,
       namespace: this.namespace,
-      roleName: sparkRoleName(config, env),
-      ...(confinement === "boundary" && {
-        boundary: { arn: ciArn(config, this.account, "boundary"), path: ciNames(config).boundedPath },
-      }),
-      ...(confinement === "shared role" && { existingRoleArn: owners.roleArn }),
+      ...roleProps(props, this.account),
       ...bucket,
     });
     const shared = {
@@ -57,6 +47,7 @@ export class JobsStack extends SparkyardStack {
       environment: env.id,
       namespace: this.namespace,
       serviceAccount: this.serviceAccount,
+      nodes: otherNodes(config, fleet),
       image: imageUri(this, this.imageChoice),
     };
     for (const { job, after: names } of inWritingOrder(jobs, this.bucketName)) {
@@ -65,7 +56,7 @@ export class JobsStack extends SparkyardStack {
       this.jobs[job.name] = new SparkJob(this, `job-${job.name}`, { ...shared, job, jobs, after });
     }
     // A preview has no schedules, and its bucket goes as a whole.
-    if (env.isMain) this.addUpkeep(cluster.connection);
+    if (!env.isPreview) this.addUpkeep(cluster.connection);
 
     new TerraformOutput(this, "results", {
       description: "For each job, the file that names its latest result",

@@ -21,10 +21,10 @@ export function tableStatements(catalog: Catalog, { read = [], write = [] }: Tab
   ];
 }
 
-/** What a deploy needs to look at any table, and to create and drop the databases that match a pattern. */
+/** What a deploy needs to look at, create and drop the databases that match a pattern. */
 export function databaseStatements(catalog: Catalog, pattern: string): Statement[] {
   return [
-    ...grant(catalog, ["glue:GetDatabase", "glue:GetDatabases", "glue:GetTable"], ["*.*"]),
+    ...grant(catalog, ["glue:GetDatabase", "glue:GetDatabases", "glue:GetTable"], [`${pattern}.*`]),
     allow(
       ["glue:CreateDatabase", "glue:DeleteDatabase"],
       arns(catalog, ["catalog", `database/${pattern}`, `table/${pattern}/*`, `userDefinedFunction/${pattern}/*`]),

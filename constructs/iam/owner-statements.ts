@@ -3,7 +3,7 @@ import { jobsFor } from "../../model/config/environment-jobs";
 import { type Environment, environmentNamed } from "../../model/environment";
 import { tablesIn } from "../../model/job/input";
 import { inputLocations, outputLocations, type S3Location } from "../../model/job/locations";
-import { bucketName, ciArn, type IamAccount, sparkRoleArn } from "../../model/names";
+import { bucketName, deployRoleArn, type IamAccount, sparkRoleArn } from "../../model/names";
 import { parseS3 } from "../../model/s3-uri";
 import { keyStatements, s3Access } from "./grants";
 import { distinct, type Statement } from "./policy";
@@ -25,7 +25,7 @@ export interface OwnerStatements {
 export function ownerStatements(config: Config, env: Environment, account: IamAccount): OwnerStatements {
   const { id, partition } = account;
   const roleArn = sparkRoleArn(config, env, account);
-  const ci = config.github ? [ciArn(config, account, env.isMain ? "mainRole" : "previewRole")] : [];
+  const ci = config.github ? [deployRoleArn(config, env, account)] : [];
   const deployers = config.assumeRole && [config.assumeRole, ...ci];
   const to = (roles: readonly string[] | undefined, statements: readonly Statement[]): Statement[] =>
     statements.map(({ Effect, Action, Resource, Condition }) => ({

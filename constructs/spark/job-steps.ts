@@ -10,6 +10,7 @@ import { EVENT_LOGS_PREFIX, programKeys } from "../../model/names";
 import { mapValues } from "../../model/objects";
 import { toS3a } from "../../model/s3-uri";
 import { applicationSpec, type Placement } from "../../model/spark/manifest";
+import type { OtherNodes } from "../../model/spark/nodes";
 import { applicationObject, type RunSettings } from "../../model/spark/object";
 import type { Connection } from "../../runtime/clients/kube";
 import { sourcesOf } from "../../runtime/deploy/sources";
@@ -23,6 +24,7 @@ export interface JobStepsProps extends Bucket {
   readonly namespace: string;
   readonly image: string;
   readonly environment?: string;
+  readonly nodes?: OtherNodes;
   readonly after: readonly JobSteps[];
   /** All of the deploy's. */
   readonly jobs: readonly Job[];
@@ -51,7 +53,7 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
   const probe = new Probe(scope, "probe", "job", {
     ...deployed,
     definition: [
-      definitionOf(job),
+      definitionOf(job, props.nodes),
       image,
       bucket,
       output,
@@ -79,7 +81,7 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
       after.filter((each) => job.after.includes(each.job.name)).map((each) => [each.job.name, toS3a(each.output)]),
     ),
     samples: sampleNames(job.inputs),
-    cluster: { image, region: aws.region, kmsKeys, eventLogs: inBucket(`${EVENT_LOGS_PREFIX}/`) },
+    cluster: { image, nodes: props.nodes, region: aws.region, kmsKeys, eventLogs: inBucket(`${EVENT_LOGS_PREFIX}/`) },
   });
   const timeZone = job.schedule && isDated(job) ? job.schedule.timeZone : undefined;
   const grants = job.schedule && grantsOf(job, bucket);
@@ -111,9 +113,9 @@ export function addJobSteps(scope: Construct, props: JobStepsProps): JobSteps {
 }
 
 /** A digest of the job's manifest with its limits and places left blank, so that it is the same on any machine. */
-function definitionOf(given: Job): string {
+function definitionOf(given: Job, nodes?: OtherNodes): string {
   const job = { ...given, keepRuns: 0, retries: 0, deadlineMinutes: 0 };
-  const cluster = { image: "", region: "", eventLogs: "-" };
+  const cluster = { image: "", region: "", eventLogs: "-", nodes };
   const placement = {
     launcher: "",
     bundle: "",

@@ -6,6 +6,7 @@ import { checkOutputs } from "../../model/job/output";
 import { inPipeline } from "../../model/job/pipeline";
 import { checkQuota } from "../../model/sizing/quota";
 import { checkJob } from "../../model/spark/check";
+import type { OtherNodes } from "../../model/spark/nodes";
 import type { Connection } from "../../runtime/clients/kube";
 import { GravitonNodes } from "../eks/nodes";
 import { type BucketProps, bucketOf } from "../storage/bucket";
@@ -44,6 +45,12 @@ export interface SparkJobProps extends BucketProps {
    * @default none
    */
   readonly environment?: string;
+
+  /**
+   * The labels and tolerations for a cluster whose nodes Sparkyard did not create.
+   * @default those of the job's node group
+   */
+  readonly nodes?: OtherNodes;
 
   /**
    * The jobs that `job.after` names, and any others that write its inputs.
@@ -109,6 +116,7 @@ export class SparkJob extends Construct {
       job,
       jobs: props.jobs ?? this.lineage,
       environment,
+      nodes: props.nodes,
       after,
       cluster: cluster.connection,
       namespace: nameOf(namespace),

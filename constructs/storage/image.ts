@@ -48,6 +48,12 @@ export interface SparkImageProps extends ImageChoice {
    * @default none, and no image is removed
    */
   readonly clusterName?: string;
+
+  /**
+   * The only namespace of that cluster that uses the repository.
+   * @default any may
+   */
+  readonly namespace?: string;
 }
 
 /** The recipe for a choice, and the finished image if it gives one. */
@@ -88,7 +94,7 @@ export class SparkImage extends Construct {
 
   constructor(scope: Construct, id: string, props: SparkImageProps) {
     super(scope, id);
-    const { repository, clusterName } = props;
+    const { repository, clusterName, namespace } = props;
     const { recipe, uri: finished } = chosenImage(props);
     const aws = Account.of(this).access;
     this.uri = imageUri(this, props);
@@ -111,7 +117,7 @@ export class SparkImage extends Construct {
     });
     this.ready = new Step(this, "push", {
       name: "push",
-      request: { aws, repository, recipe, clusterName, push: probe.answer("push") },
+      request: { aws, repository, recipe, clusterName, namespace, push: probe.answer("push") },
       trigger: probe.answer("push"),
       dependsOn: [this.repository],
     });

@@ -3,12 +3,13 @@ import type { V1Container, V1ObjectMeta, V1Volume } from "@kubernetes/client-nod
 import type { Job } from "../job";
 import { isDated } from "../job/dates";
 import { doubleBraces } from "../job/placeholders";
-import { executorCount, GROUP_LABEL, groupOf, offHeapMiB, podResources, type Role } from "../job/resources";
+import { executorCount, offHeapMiB, podResources, type Role } from "../job/resources";
 import { mapValues, merge } from "../objects";
 import { isS3, toS3a } from "../s3-uri";
 import { CONTAINERS, type SparkApplicationSpec, type SparkPodSpec } from "./application";
 import { withEngine } from "./engine";
 import { eventLogConf } from "./measuring";
+import { keepNode, nodeChoice, type OtherNodes } from "./nodes";
 import { type Catalogs, tableNames, withCatalogs } from "./tables";
 import { SPARK_VERSION } from "./versions";
 
@@ -68,6 +69,7 @@ export interface Placement {
     readonly image: string;
     readonly region: string;
     readonly eventLogs?: string;
+    readonly nodes?: OtherNodes;
     /** The key to write with, by bucket. */
     readonly kmsKeys?: Readonly<Record<string, string>>;
   };
@@ -89,8 +91,8 @@ export function applicationSpec(job: Job, placement: Placement): SparkApplicatio
       job,
       placement,
     ),
-    driver: podSpec(job, "driver", cluster?.region),
-    executor: { ...podSpec(job, "executor", cluster?.region), ...(!job.executors?.dynamic && { instances: count }) },
+    driver: podSpec(job, "driver", cluster),
+    executor: { ...podSpec(job, "executor", cluster), ...(!job.executors?.dynamic && { instances: count }) },
     restartPolicy: {
       type: "OnFailure",
       onFailureRetries: job.retries,
@@ -215,8 +217,9 @@ function launcherArguments(job: Job, placement: Placement): string[] {
   ];
 }
 
-/** `region` is given for a pod, and not for a run here or on YARN. */
-function podSpec(job: Job, role: Role, region: string | undefined): SparkPodSpec {
+/** `cluster` is given for a pod, and not for a run here or on YARN. */
+function podSpec(job: Job, role: Role, cluster: Placement["cluster"]): SparkPodSpec {
+  const { region, nodes } = cluster ?? {};
   const { cores, heapMiB, overheadMiB, scratchGiB } = podResources(job, role);
   const inPod = region !== undefined;
   // boto3 reads only the second.
@@ -240,14 +243,13 @@ function podSpec(job: Job, role: Role, region: string | undefined): SparkPodSpec
     serviceAccount: SERVICE_ACCOUNT,
     ...(!inPod && env.length > 0 && { envVars: job.env }),
     labels: { [JOB_LABEL]: job.name },
-    annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "false" },
+    annotations: keepNode(nodes),
     template: {
       metadata: TEMPLATE_METADATA,
       spec: {
         containers: [container],
         securityContext: POD_SECURITY,
-        nodeSelector: { [GROUP_LABEL]: groupOf(job, role) },
-        tolerations: [{ key: GROUP_LABEL, operator: "Exists", effect: "NoSchedule" }],
+        ...nodeChoice(job, role, nodes),
         ...(role === "driver" && { activeDeadlineSeconds: Math.ceil(job.deadlineMinutes * 60) }),
       },
     },

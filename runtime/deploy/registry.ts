@@ -19,6 +19,7 @@ export const STEPS = {
   settle: (): typeof import("./steps/settle") => require("./steps/settle"),
   heartbeat: (): typeof import("./steps/heartbeat") => require("./steps/heartbeat"),
   "no-previews": (): typeof import("./steps/no-previews") => require("./steps/no-previews"),
+  "drop-databases": (): typeof import("./steps/drop-databases") => require("./steps/drop-databases"),
   stage: (): typeof import("./steps/stage") => require("./steps/stage"),
   tidy: (): typeof import("./steps/tidy") => require("./steps/tidy"),
   wait: (): typeof import("./steps/wait") => require("./steps/wait"),

@@ -15,9 +15,10 @@ export interface Request {
   readonly push?: string;
   /** Given this, old images that nothing in the cluster names are removed. */
   readonly clusterName?: string;
+  readonly namespace?: string;
 }
 
-export async function step({ aws, repository, recipe, push, clusterName }: Request): Promise<void> {
+export async function step({ aws, repository, recipe, push, clusterName, namespace }: Request): Promise<void> {
   const login = await ecrLogin(aws);
   const name = `${login.registry}/${repository}`;
   const reference = `${name}:${imageTag(recipe)}`;
@@ -26,7 +27,7 @@ export async function step({ aws, repository, recipe, push, clusterName }: Reque
   console.log(`The image is ${reference}`);
   if (!clusterName) return;
   // The repository grows only here. A failure costs some storage, so it does not stop the deploy.
-  await removeUnusedImages({ aws, repository, clusterName, keep: [reference, recipe.base] }).then(
+  await removeUnusedImages({ aws, repository, clusterName, namespace, keep: [reference, recipe.base] }).then(
     (tags) => tags.length > 0 && console.log(`Removed images that nothing uses: ${tags.join(", ")}`),
     (error) => console.log(`Old images were not removed: ${messageOf(error)}`),
   );
