@@ -32,7 +32,7 @@ describe("args", () => {
   test("an unknown name is refused with those that there are", () => {
     const job = { inputs: { raw: "raw" }, params: { k: 1 }, after: ["clean"] };
     expect(() => jobWith({ ...job, args: ["{raw}", "{k}", "{clean}", "--to={ouptut}"] })).toThrow(
-      'args[3] is "--to={ouptut}"; {ouptut} names nothing; give one of {output}, {clean}, {raw}, {k}, or write {{',
+      'args[3] is "--to={ouptut}"; {ouptut} names nothing; give one of {output}, {clean}, {raw}, {k}, {date}, or write {{',
     );
     expect(() => jobWith({ args: ["{date-1}"] })).toThrow("{date} needs a schedule");
     expect(() => jobWith({ args: ["{date:%H}"], schedule: { cron: "0 2 * * *" } })).toThrow("names nothing");

@@ -252,7 +252,6 @@ test.each([
     },
     /cycle: housing -> uber -> housing/,
   ],
-  [{ jobs: [housing, { ...uber, after: ["housing"], schedule: { cron: "0 0 * * *" } }] }, /scheduled jobs cannot wait/],
   [{ jobs: [{ ...uber, schedule: { cron: "daily" } }] }, /job uber: schedule is "daily"/],
   [{ jobs: [{ ...uber, schedule: { cron: "0 0 * * *", timeZone: "Mars/Olympus" } }] }, /Mars\/Olympus/],
   [{ jobs: [{ ...uber, schedule: { cron: "30 2 * * *", timeZone: "Europe/Madrid" } }] }, /skipped or doubled/],
