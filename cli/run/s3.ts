@@ -61,7 +61,9 @@ async function serve(credentials: () => Promise<Credentials>): Promise<S3Access[
   const server = createServer(async (request, response) => {
     if (request.headers.authorization !== token) return void response.writeHead(403).end();
     try {
-      const { accessKeyId, secretAccessKey, sessionToken: Token, expiration: Expiration } = await credentials();
+      const { accessKeyId, secretAccessKey, sessionToken: Token, expiration } = await credentials();
+      // Iceberg's AWS SDK fails on credentials that never expire.
+      const Expiration = expiration ?? new Date(Date.now() + 3_600_000);
       response.end(JSON.stringify({ AccessKeyId: accessKeyId, SecretAccessKey: secretAccessKey, Token, Expiration }));
     } catch (error) {
       console.error(messageOf(error));
