@@ -46,8 +46,3 @@ class Bundle:
             if f"{place}/".startswith(f"{moved}/"):
                 return origin + place[len(moved) :], self.root / place
         return place.removeprefix("project/"), self.root / place
-
-    def mentions(self, word: bytes) -> bool:
-        """Whether the user's Python or SQL holds a word, in any letter case."""
-        code = (file for kind in ("py", "sql") for file in self.root.glob(f"project/**/*.{kind}"))
-        return any(word.lower() in file.read_bytes().lower() for file in code)
