@@ -191,6 +191,8 @@ def test_a_view_has_the_rows_of_its_files(session, tmp_path, contents, name, row
         "\ufeffFares, January\r\n\r\nzip;fare;day;at;note\r\n"
         '00501; 1.200,50 ;2027-01-02;2027-01-02T03:04:05;"a, ""b"""\r\n;;;;\r\n\r\n'
         "zip;fare;day;at;note\r\n10001;N/A;2027-01-03;;NA",
+        "Fares,,,,,\nAs of,2027,,,,\nzip,fare,day,at,note,\n"
+        '00501,"1,200.5",2 Jan 2027,02.01.2027 3:04:05,"a, ""b""",\n10001,,2027/01/03,,NA,\n',
     ],
 )
 def test_a_csv_file_gives_the_same_however_it_was_saved(session, tmp_path, text):
@@ -200,6 +202,26 @@ def test_a_csv_file_gives_the_same_however_it_was_saved(session, tmp_path, text)
         ("00501", 1200.5, date(2027, 1, 2), datetime(2027, 1, 2, 3, 4, 5), 'a, "b"'),
         ("10001", None, date(2027, 1, 3), None, "NA"),
     ]
+
+
+def test_a_column_gets_a_type_only_where_all_its_values_leave_no_doubt(session, tmp_path):
+    columns = {
+        "us": (["4/1/2014 0:11:00", "4/13/2014"], [datetime(2014, 4, 1, 0, 11), datetime(2014, 4, 13)]),
+        "uk": (["4/1/2014", "13/1/2014"], [date(2014, 1, 4), date(2014, 1, 13)]),
+        "unclear": (["4/1/2014", "5/1/2014"], None),
+        "mixed": (["4/13/2014", "13/4/2014"], None),
+        "named": (["March 5, 2014", "6-Oct-2014"], [date(2014, 3, 5), date(2014, 10, 6)]),
+        "owed": (["(1.5)", "\u22122"], [-1.5, -2.0]),
+        "grouped": (["9,007,199,254,740,993", "1\u00a0000"], [2**53 + 1, 1000]),
+        "phone": (["+15550100", "+15550101"], None),
+        "long": (["1", "12345678901234567890"], None),
+        "paid": (["TRUE", "false"], [True, False]),
+    }
+    lines = ["\t".join(row) for row in zip(*([name, *texts] for name, (texts, _) in columns.items()), strict=True)]
+    rows = views.read(session, f"file:{put(tmp_path, {'a.tsv': chr(10).join(lines)})}").collect()
+    assert {name: [row[name] for row in rows] for name in columns} == {
+        name: values or texts for name, (texts, values) in columns.items()
+    }
 
 
 def test_a_line_break_in_a_late_value_and_a_late_decimal_are_kept(session, tmp_path):

@@ -12,14 +12,15 @@ from itertools import islice
 from operator import and_
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, DataFrameReader
+from pyspark.sql import DataFrame, DataFrameReader
 from pyspark.sql import functions as sql
 from sparkyard import JobError
 from yard.table.flaw import Flaw
 from yard.table.layout import PADDING, sniff
-from yard.table.numerals import decimal_mark
+from yard.table.numerals import decimal_mark, looks_numeric
 from yard.table.request import Request
 
+from .csv_types import is_doubtful, kind_of, typed
 from .views import head_of, quoted
 
 OWN_VIEW = (
@@ -28,13 +29,6 @@ OWN_VIEW = (
 )
 TOTAL = r"(?i)^(grand |sub)?(totals?|sum):?$"
 MOST_ROWS_SAMPLED = 200
-
-# What a value looks like, as a bit. The first that fits counts. 00501 and +15550100 are codes, not numbers.
-MISSING, WHOLE, NUMBER, DOUBTFUL, DATE, TIMESTAMP, BOOLEAN, TEXT = (2**bit for bit in range(8))
-SIGN = r"(?!\+\d{7,}$)[+-]?"
-DAY = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-TYPES = {WHOLE: "bigint", WHOLE | NUMBER: "double", DATE: "date", DATE | TIMESTAMP: "timestamp", BOOLEAN: "boolean"}
-NO_VALUE = ["NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?", "."]
 
 
 class Shape(NamedTuple):
@@ -62,27 +56,31 @@ def read_csv(reader: Callable[[], DataFrameReader], uris: list[str], is_result: 
     _refuse_unrelated(groups)
     rows = [row for starts in groups.values() for start in starts for row in start.rows]
     has_breaks = any("\n" in value for row in rows for value in row)
-    names = list({name.lower(): name for shape in reversed(groups) for name in shape.names}.values())
+    names = {name.lower() for shape in groups for name in shape.names}
     # A file with line breaks in its values cannot be split among tasks, so that reading comes second.
     for multi_line in (True,) if has_breaks else (False, True):
         parts = [_texts(reader(), shape, starts, multi_line) for shape, starts in groups.items()]
         texts = reduce(lambda one, other: one.unionByName(other, allowMissingColumns=True), parts)
-        own = [name for name in texts.columns if name.lower() in map(str.lower, names)]
-        found = texts.agg(
-            sql.min("_ragged").alias("ragged"),
-            sql.min("_total").alias("total"),
-            sql.count("_total").alias("totals"),
-            sql.array(*(sql.bit_or(_kind(sql.col(quoted(name)), sql.col("_mark"))) for name in own)).alias("kinds"),
-        ).collect()[0]
-        if not found.ragged:
+        own = [name for name in texts.columns if name.lower() in names]
+        # One row for each value keeps the plan small however many columns there are.
+        values = texts.select("_ragged", "_total", "_mark", sql.posexplode(sql.array(*map(quoted, own))))
+        bits = sql.bit_or(kind_of(sql.col("col"), sql.col("_mark")))
+        found = values.groupBy("pos").agg(bits, sql.min("_ragged"), sql.min("_total"), sql.count("_total")).collect()
+        ragged, total, totals = found[0][2:] if found else (None, None, 0)
+        if not ragged:
             break
     else:
-        raise JobError(f"{found.ragged}; mend or remove that row. {OWN_VIEW}")
-    if 0 < found.totals <= len(uris):
-        raise JobError(f"{found.total}, which looks like a row of totals; remove it. {OWN_VIEW}")
-    kinds = dict(zip(own, found.kinds, strict=True))
+        raise JobError(f"{ragged}; mend or remove that row. {OWN_VIEW}")
+    if 0 < totals <= len(uris):
+        raise JobError(f"{total}, which looks like a row of totals; remove it. {OWN_VIEW}")
+    kinds = dict.fromkeys(own, 0) | {own[row[0]]: row[1] for row in found}
+    if doubtful := next((name for name in own if is_doubtful(kinds[name])), None):
+        raise JobError(f"{doubtful} could hold a decimal mark or thousands, as in 1.234. {OWN_VIEW}")
+    # A separator at the end of each line leaves a column with neither a name nor a value.
+    kept = [name for name in own if kinds[name] or is_result or not re.fullmatch(r"_c\d+", name)]
     partitions = [name for name in texts.columns if name not in (*own, "_ragged", "_total", "_mark")]
-    return texts.select(*(_typed(name, kinds[name] or 0).alias(name) for name in own), *map(quoted, partitions))
+    columns = (typed(sql.col(quoted(name)), sql.col("_mark"), kinds[name]).alias(name) for name in kept)
+    return texts.select(*columns, *map(quoted, partitions))
 
 
 def _start_of(uri: str, is_result: bool) -> tuple[Shape, Start] | None:
@@ -102,14 +100,26 @@ def _start_of(uri: str, is_result: bool) -> tuple[Shape, Start] | None:
         raise JobError(f"{uri}: {flaw}") from None
     if not layout:
         return None
-    header = [*layout.preamble[-1], ""][: layout.width]
+    preamble, rows = _past_titles(layout.preamble, _sample(text, layout.delimiter))
+    header = [*preamble[-1], *[""] * layout.width][: layout.width]
     if "\ufffd" in "".join(header):
         raise JobError(f"{uri} is not UTF-8 text; save it as that. {OWN_VIEW}")
     names = [name or f"_c{at}" for at, name in enumerate(header)]
     lowered = [name.lower() for name in names]
     if twice := next((name for name in names if lowered.count(name.lower()) > 1), None):
         raise JobError(f"{uri} has two columns named {twice}; rename one. {OWN_VIEW}")
-    return Shape(layout.delimiter, tuple(names)), Start(uri, layout.preamble, _sample(text, layout.delimiter))
+    return Shape(layout.delimiter, tuple(names)), Start(uri, preamble, rows)
+
+
+def _past_titles(preamble: list[list[str]], rows: list[list[str]]) -> tuple[list[list[str]], list[list[str]]]:
+    """A spreadsheet pads a title to the table's width, so it shows only by being mostly empty above a fuller header."""
+    title = preamble[-1]
+    trimmed = [[value.strip(PADDING) for value in row] for row in rows]
+    for at, row in enumerate(trimmed if title[0] and 2 * sum(map(bool, title)) <= len(title) else []):
+        if 2 * sum(map(bool, row)) > len(title):
+            is_header = not any(map(looks_numeric, row))
+            return ([*preamble, *trimmed[: at + 1]], rows[at + 1 :]) if is_header else (preamble, rows)
+    return preamble, rows
 
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:
@@ -155,35 +165,3 @@ def _texts(reader: DataFrameReader, shape: Shape, starts: list[Start], multi_lin
             "_mark": sql.lit(mark),
         }
     )
-
-
-def _kind(value: Column, mark: Column) -> Column:
-    def number(point: str, group: str) -> Column:
-        whole = rf"0|[1-9]\d{{0,17}}|[1-9]\d{{0,2}}([{group}]\d{{3}})+"
-        return value.rlike(rf"^{SIGN}(({whole})([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$")
-
-    return (
-        sql.when(value.isNull() | value.isin(NO_VALUE), MISSING)
-        .when(value.rlike(rf"^{SIGN}(0|[1-9]\d{{0,17}})$"), WHOLE)
-        .when((mark == "") & value.rlike(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"), DOUBTFUL)
-        .when(sql.when(mark == ",", number(",", ".")).otherwise(number(".", ",")), NUMBER)
-        .when(value.rlike(f"^{DAY}$"), DATE)
-        .when(value.rlike(rf"^{DAY}[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?$"), TIMESTAMP)
-        .when(sql.lower(value).isin("true", "false"), BOOLEAN)
-        .otherwise(TEXT)
-    )
-
-
-def _typed(name: str, kinds: int) -> Column:
-    value, kinds = sql.col(quoted(name)), kinds & ~MISSING
-    if kinds & DOUBTFUL and not kinds & ~(WHOLE | NUMBER | DOUBTFUL):
-        raise JobError(f"in numbers such as 1.234, {name} could hold a decimal mark or set off thousands. {OWN_VIEW}")
-    to = next((to for allowed, to in TYPES.items() if kinds and not kinds & ~allowed), None)
-    if not to:
-        return value
-    present = sql.when(~value.isin(NO_VALUE), value)
-    if to == "double":
-        present = sql.when(sql.col("_mark") == ",", sql.translate(present, ",.", ".")).otherwise(
-            sql.translate(present, ",", "")
-        )
-    return present.cast(to)
