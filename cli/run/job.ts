@@ -5,7 +5,7 @@ import { type Config, defineConfig } from "../../model/config";
 import { badProp, UserError } from "../../model/errors";
 import { changeJob, type Job, type Params, withProfile } from "../../model/job";
 import { isDated } from "../../model/job/dates";
-import { jobsBefore, runOnce } from "../../model/job/pipeline";
+import { runOnce } from "../../model/job/pipeline";
 import { placeholdersIn } from "../../model/job/placeholders";
 import { mapValues } from "../../model/objects";
 import { planFleet } from "../../model/sizing";
@@ -13,7 +13,7 @@ import { checkConfig } from "../../model/spark/check";
 import { configPath, loadConfig } from "../../runtime/deploy/config";
 import { imageRecipe } from "../../runtime/image/recipe";
 import type { Pairs } from "../options";
-import { withLocalOutputs } from "./outputs";
+import { jobsNeededBy, withLocalOutputs } from "./outputs";
 
 export interface JobChoices {
   readonly input?: readonly string[];
@@ -50,15 +50,15 @@ export function chooseJob(
     const listed = [...new Set(known.map((each) => each.name))];
     throw new UserError(`No job is named ${name}; the jobs are ${listed.join(", ")}`);
   }
-  const all = [...(choices.upstream ? jobsBefore(config.jobs, name) : []), last];
+  const all = [...(choices.upstream ? jobsNeededBy(name, config) : []), last];
   const inputs = shareOut(all, inputPairs(all, choices.input), (job) => [...Object.keys(job.inputs), ...job.after]);
   const params = shareOut(all, choices.param, (job) => Object.keys({ ...job.params, ...job.fileParams }));
   const writes = shareOut(all, choices.write, (job) => Object.keys(job.outputs));
 
   // A job whose result is given need not run.
-  const waiting = all.map((job) => ({ job, name: job.name, after: job.after.filter((each) => !inputs(job)[each]) }));
-  const needed = [...jobsBefore(waiting, name), ...waiting.slice(-1)];
-  const jobs = needed.map(({ job, after }) => {
+  const needed = [...(choices.upstream ? jobsNeededBy(name, config, inputs) : []), last];
+  const jobs = needed.map((job) => {
+    const after = job.after.filter((each) => !inputs(job)[each]);
     const [absent] = choices.upstream ? [] : after;
     if (absent) {
       const remedy = `add --upstream to run that first, or give its result with --input ${absent}=DIR`;
