@@ -3,8 +3,9 @@ import { resolve } from "node:path";
 import { type Config, defineConfig } from "../../model/config";
 import { UserError } from "../../model/errors";
 import { changeJob, type Job } from "../../model/job";
-import { onDate } from "../../model/job/dates";
+import { fileInputs } from "../../model/job/input";
 import { jobsNamed } from "../../model/job/order";
+import { runOnce } from "../../model/job/pipeline";
 import { listLocal } from "../../runtime/deploy/sources/local";
 
 /** Where a job's data is under `--data`, if not in the folder of its own name. */
@@ -22,15 +23,12 @@ export function demoConfig(config: Config, { data, jobs: names }: DemoChoices): 
     for (const upstream of config.jobs) if (job.after.includes(upstream.name)) wanted.add(upstream);
   if (data !== undefined && !existsSync(data)) throw new UserError(`--data ${data} does not exist`);
   // Every job runs now and is waited for, since the sandbox ends with the deploy.
-  const jobs = [...wanted].map((job) => ({
-    ...onDate(data === undefined ? job : withData(job, data)),
-    wait: true,
-  }));
+  const jobs = runOnce([...wanted]).map((job) => ({ ...(data === undefined ? job : withData(job, data)), wait: true }));
   return defineConfig({ ...config, jobs });
 }
 
 function withData(job: Job, data: string): Job {
-  const [first] = Object.keys(job.inputs);
+  const [first] = Object.keys(fileInputs(job));
   if (!first) return job;
   const folder = resolve(data, FOLDERS[job.name] ?? job.name);
   if (!existsSync(folder))

@@ -104,6 +104,11 @@ beforeAll(async () => {
       overrides: { driver: { envFrom: [{ configMapRef: { name: "go", optional: true } }] } },
     }),
     project.job("doomed", STALL, small),
+    project.job("crashing", "import pyspark\npyspark.SparkContext().range(1).count()", {
+      ...small,
+      wait: false,
+      sparkConf: { "spark.executor.extraJavaOptions": "-XX:+NoSuchFlag", "spark.executor.maxNumFailures": "1" },
+    }),
     // That executor stays, for its log.
     ...(await clusterJobs({ driver: small.driver, executors: { ...small.executors, count: 1 } })).map((job) =>
       job.name === "leak" ? { ...job, overrides: { executor: { deleteOnTermination: false } } } : job,
@@ -164,6 +169,12 @@ test("the watcher keeps how each pod ended, through retries", async () => {
   );
   expect(squares.pods).toContainEqual(expect.objectContaining({ name: executor.metadata.name, cause: "Removed" }));
   expect([retried.state, ...retried.pods.map(({ cause }) => cause)]).toEqual(["COMPLETED", "Removed", "Completed"]);
+});
+
+test("the end of a failed executor's log is kept with its run", async () => {
+  const id = await until(async () => (await pastRunIds(s3, MAIN_BUCKET, "crashing"))[0]);
+  const log = await succeeds(project.sparkyard("logs", "crashing", "--run", id));
+  expect(log).toMatch(/the log of executor \S+ ends:.*Unrecognized VM option 'NoSuchFlag'/s);
 });
 
 test("a killed driver is started again", () => {
