@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from py4j.java_gateway import JavaPackage
 from py4j.protocol import Py4JJavaError
 from sparkyard import JobError, files, progress
 
 from .bundle import Bundle
-from .session import submit, submitted
+from .session import _mentions, submit, submitted
 
 NATIVE_READER = "spark.comet.scan.enabled"
 MOST_FILES = 10_000
@@ -25,6 +26,8 @@ def prepare_comet(bundle: Bundle, values: Iterable[str]) -> None:
     """`values` are what the program is given. The URIs among them are what it may read."""
     if submitted("spark.sparkyard.engine") != "comet":
         return
+    if isinstance(files.jvm().org.apache.spark.CometPlugin, JavaPackage):
+        raise JobError('the image has no Comet; add its jar to the image of image.uri, or set the engine to "jvm"')
     uris = {found[0] for value in values if (found := re.search(r"\b(s3a?|hdfs|viewfs|file):/.*", value))}
     for bucket in {found[1] for uri in uris if (found := re.match(r"s3a?://([^/]+)", uri))}:
         _locate(bucket)
@@ -48,8 +51,7 @@ def _doubt(bundle: Bundle, uris: Iterable[str]) -> str | None:
     """Why the job may read Parquet in the old calendar, if it may."""
     if "RebaseMode" in files.jvm().org.apache.spark.SparkConf().toDebugString():
         return "the job sets a rebase mode"
-    script = bundle.program.read_bytes().lower() if bundle.program.suffix == ".sql" else b""
-    if word := next((word for word in UNSEEN_FILES if word in script or bundle.mentions(word)), None):
+    if word := next((word for word in UNSEEN_FILES if _mentions(bundle, word)), None):
         return f"the program mentions {word.decode()}"
     found: set[files.File] = set()
     for uri in uris:
