@@ -89,13 +89,13 @@ def grow(bins: Bins, depth: int, blocks: Blocks[Binned], forest: Forest | None =
     trees = [[leaf(0, np.ones(3))] for _ in range(forest.trees if forest else 1)]
     frontier = [(number, 0) for number in range(len(trees))]
     per_pass = _HISTOGRAM_BYTES // (3 * 8 * bins.width * len(bins.categories)) + 1
-    for _ in range(depth):
+    for levels_left in range(depth, 0, -1):
         level, frontier = frontier, []
         for start in range(0, len(level), per_pass):
             batch = level[start : start + per_pass]
             groups = groupby(batch, lambda pair: pair[0])
             wanted = [(number, Tree(trees[number]), [index for _, index in pairs]) for number, pairs in groups]
-            histograms = blocks.total(partial(_histograms, wanted, bins.width, forest))
+            histograms = blocks.total(partial(_histograms, wanted, bins.width, forest, levels_left == 1))
             for (number, index), histogram in zip(batch, histograms, strict=True):
                 nodes = trees[number]
                 nodes[index] = leaf(index, histogram[0].sum(axis=0))
@@ -103,7 +103,7 @@ def grow(bins: Bins, depth: int, blocks: Blocks[Binned], forest: Forest | None =
                     histogram[~forest.features(number, index, len(histogram))] = 0
                 children = _divide(nodes[index], histogram, bins, len(nodes))
                 nodes += children
-                frontier += [(number, child["id"]) for child in children if child["rawCount"] > 1]
+                frontier += [(number, child["id"]) for child in children]
     return trees
 
 
@@ -122,21 +122,46 @@ def _thresholds(values: Array, weights: Array) -> Array:
 
 
 def _histograms(
-    wanted: Sequence[tuple[int, Tree, list[int]]], width: int, forest: Forest | None, block: Binned
+    wanted: Sequence[tuple[int, Tree, list[int]]], width: int, forest: Forest | None, is_last: bool, block: Binned
 ) -> Array:
-    """By wanted node, feature and bin: the count of rows, and the sums of their labels and squared labels."""
+    """By wanted node, feature and bin: the count of rows, and the sums of their labels and squared labels.
+
+    No split depends on squares. Before the last level only the first feature has them, for the node's own total.
+    """
     parts = []
     for number, tree, nodes in wanted:
         weights = forest.bag(number, block) if forest else block.weights
         weighted = block.labels if weights is None else block.labels * weights
-        moments = (weights, weighted, weighted * block.labels)
-        slots = np.full(len(tree.predictions), len(nodes))
-        slots[nodes] = np.arange(len(nodes))
-        starts = (slots * width).take(tree.leaves(block.bins))
-        size = (len(nodes) + 1) * width
-        sums = [[np.bincount(cells, each, size) for each in moments] for cells in (starts + row for row in block.bins)]
-        parts.append(np.array(sums).reshape(len(sums), 3, -1, width).transpose(2, 0, 3, 1)[:-1])
+        squares = weighted * block.labels
+        # One complex addition counts a row and adds its label.
+        moments = np.empty(len(weighted), complex)
+        moments.real, moments.imag = 1 if weights is None else weights, weighted
+        # The wanted nodes follow one another. Those before them wrap round, and share a spare slot with those after.
+        leaves, span = tree.leaves(block.bins), len(nodes)
+        slots = np.minimum((leaves - nodes[0]).view(f"u{leaves.itemsize}"), span)
+        # Two features share a table, and so an addition, while its cells are far fewer than the rows.
+        together = 2 if (span + 1) * width**2 < len(slots) / 4 else 1
+        histogram = np.zeros((span + 1, len(block.bins), width, 3))
+        for first in range(0, len(block.bins), together):
+            group = block.bins[first : first + together]
+            shape = (span + 1, *[width] * len(group))
+            cells = slots.astype(np.min_scalar_type(math.prod(shape)))
+            for row in group:
+                cells = cells * width + row
+            cells = cells.astype(np.intp)
+            own = histogram[:, first : first + together]
+            own[..., :2] = _sums(cells, moments, shape)[..., None].view(float)
+            if is_last or not first:
+                own[..., 2] = _sums(cells, squares, shape)
+        parts.append(histogram[:-1])
     return np.concatenate(parts)
+
+
+def _sums(cells: Array, values: Array, shape: tuple[int, ...]) -> Array:
+    """By slot, feature and bin, from a table with an axis for the slots and one for each of one or two features."""
+    table = np.zeros(shape, values.dtype)
+    np.add.at(table.reshape(-1), cells, values)
+    return table[:, None] if len(shape) == 2 else np.stack([table.sum(axis=2), table.sum(axis=1)], axis=1)
 
 
 def _divide(node: Node, histogram: Array, bins: Bins, next_id: int) -> list[Node]:

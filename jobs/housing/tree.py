@@ -1,7 +1,7 @@
 """A regression tree in the shape that MLlib saves it, and the rows' way through it."""
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from yard import Array
@@ -75,6 +75,8 @@ class Tree:
     def leaves(self, features: Array) -> Array:
         """The node that each row ends in. `features` has one row per feature, with categories as their indices."""
         count = features.shape[1]
+        if len(self.predictions) <= 256:
+            return np.broadcast_to(self._below(0, features), count)
         flat, starts, rows = features.ravel(), self._features * count, np.arange(count)
         nodes: Array = np.zeros(count, np.intp)
         for _ in range(self._depth):
@@ -85,3 +87,16 @@ class Tree:
                 right[some] = self._goes_right[nodes[some], values[some].astype(np.intp)]
             nodes = self._children.take(2 * nodes + right)
         return nodes
+
+    def _below(self, node: int, features: Array) -> Any:
+        """In a small tree it is quicker to test all rows at every node, a byte each, than to follow each row."""
+        children = self._children[2 * node : 2 * node + 2]
+        if children[0] == node:
+            return np.array([node], np.uint8)
+        values = features[self._features[node]]
+        if self._is_categorical[node]:
+            goes_right = self._goes_right[node].take(values.astype(np.intp))
+        else:
+            goes_right = values > values.dtype.type(self._thresholds[node])
+        left, right = (self._below(child, features) for child in children)
+        return left + goes_right.view(np.uint8) * (right - left)

@@ -1,11 +1,10 @@
 """Centres as the stages of a saved MLlib pipeline."""
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
-from pyspark.ml.linalg import VectorUDT
-from pyspark.sql.types import IntegerType, StructType
 from yard import Array
 from yard.mllib import ASSEMBLER, Stage, assembler, wrong_model
 
@@ -22,14 +21,16 @@ _VECTOR = pa.struct(
 
 
 def to_stages(columns: Sequence[str], centres: Array) -> list[Stage]:
-    # Spark takes the struct for a vector only if the file's metadata says so.
-    spark_schema = StructType().add("clusterIdx", IntegerType()).add("clusterCenter", VectorUDT())
+    # Spark takes the struct for a vector only if the file's metadata says so. pyspark.ml is slow to import.
+    vector = {"type": "udt", "class": "org.apache.spark.ml.linalg.VectorUDT", "pyClass": None, "sqlType": None}
+    types = {"clusterIdx": "integer", "clusterCenter": vector}
+    fields = [{"name": name, "type": kind, "nullable": True, "metadata": {}} for name, kind in types.items()]
     table = pa.table(
         {
             "clusterIdx": pa.array(range(len(centres)), pa.int32()),
             "clusterCenter": pa.array([{"type": _DENSE, "values": centre} for centre in centres.tolist()], _VECTOR),
         },
-        metadata={"org.apache.spark.sql.parquet.row.metadata": spark_schema.json()},
+        metadata={"org.apache.spark.sql.parquet.row.metadata": json.dumps({"type": "struct", "fields": fields})},
     )
     return [assembler(columns), Stage(_KMEANS, {"k": len(centres)}, {"data": table})]
 

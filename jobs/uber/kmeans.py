@@ -21,16 +21,20 @@ _CHUNK_DISTANCES = 2**16
 def nearest(points: Array, centres: Array) -> tuple[Array, Array]:
     """Each point's closest centre, and its squared distance from it."""
     # Measuring from among the centres keeps the digits that |c|² - 2 p·c would lose far from zero.
-    origin = np.median(centres, axis=0)
+    origin = np.sort(centres, axis=0)[len(centres) // 2]
     shifted = centres - origin
-    factors = np.vstack([-2 * shifted.T, (shifted**2).sum(axis=1)])
+    factors = np.column_stack([-2 * shifted, (shifted**2).sum(axis=1)])
     extended = np.ones((len(points) + 1, points.shape[1]))
     np.subtract(points, origin[:, None], out=extended[:-1])
     labels = np.empty(points.shape[1], np.intp)
-    chunk = max(1, _CHUNK_DISTANCES // len(centres))
+    countdown = np.arange(len(centres) - 1, -1, -1, np.min_scalar_type(len(centres)))[:, None]
+    chunk = max(256, _CHUNK_DISTANCES // len(centres))
     for start in range(0, len(labels), chunk):
-        (extended[:, start : start + chunk].T @ factors).argmin(axis=1, out=labels[start : start + chunk])
-    distances = sum((row - column[labels]) ** 2 for row, column in zip(points, centres.T, strict=True))
+        scores = factors @ extended[:, start : start + chunk]
+        # This is argmin, in steps that NumPy vectorises.
+        is_least = (scores == scores.min(axis=0)).view(np.uint8)
+        labels[start : start + chunk] = len(centres) - 1 - (is_least * countdown).max(axis=0)
+    distances = sum((row - column.take(labels)) ** 2 for row, column in zip(points, centres.T, strict=True))
     return labels, np.asarray(distances)
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -11,6 +12,12 @@ sys.path[:0] = PROGRAMS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def frozen_modules():
+    """Arrow walks all of Python's objects after each parse. As in a task, this spares it the modules."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

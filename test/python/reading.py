@@ -23,12 +23,11 @@ def read(contents, columns, seed=42, uncut=(), **options):
     def fetch(wanted):
         return contents[wanted.uri][wanted.start : wanted.start + wanted.length]
 
-    blocks, reports = [], []
+    blocks, told = [], {}
     tasks = plan(files, request, 1, fetch, uncut)
     for task in tasks:
-        *some, reported = to_blocks(request, task, (fetch(each) for piece in task for each in piece.ranges))
-        blocks += some
-        reports += reported
+        blocks += to_blocks(request, told.update, task, (fetch(each) for piece in task for each in piece.ranges))
+    reports = list(told.values())
     by_file = groupby(reports, lambda report: report.file)
     if miscut := [file for file, some in by_file if not fit_together(files[file].uri, list(some))]:
         return read(contents, columns, seed, [*uncut, *miscut], **options)

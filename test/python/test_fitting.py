@@ -57,6 +57,21 @@ def test_the_first_split_is_the_best_there_is(seed):
     assert ((tree.predictions[tree.leaves(features)] - labels) ** 2).sum() == pytest.approx(best)
 
 
+def test_each_node_knows_its_rows_when_features_are_counted_in_pairs():
+    features = np.random.default_rng(1).integers(0, 20, (3, 40_000)).astype(float)
+    labels = features.T @ [1, 2, 4.0]
+    nodes = fit_tree(features, labels, [NONE] * 3, 3)
+    leaves = Tree(nodes).leaves(features)
+
+    def rows(node):
+        children = [node["leftChild"], node["rightChild"]]
+        return leaves == node["id"] if NONE in children else rows(nodes[children[0]]) | rows(nodes[children[1]])
+
+    assert (len(nodes), nodes[0]["split"]["featureIndex"]) == (15, 2)
+    for node in nodes:
+        assert node["impurityStats"] == pytest.approx([(labels[rows(node)] ** power).sum() for power in range(3)])
+
+
 def test_a_deep_tree_learns_every_cell_of_a_grid():
     features = np.indices((16, 16, 16)).reshape(3, -1).astype(float)
     labels = features.T @ [256.0, 16, 1]

@@ -4,8 +4,11 @@ import csv
 import io
 import pickle
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from random import Random
+from string import digits
 from unittest.mock import patch
 
 import numpy as np
@@ -17,9 +20,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import read
 from sparkyard import JobError
-from yard.table import layout, pieces
+from yard.table import layout, parse, pieces, plain
+from yard.table.flaw import Flaw
 from yard.table.quotes import last_break
-from yard.table.request import Column
+from yard.table.request import Column, Request
 
 UBER = (Column("Lat"), Column("Lon"))
 TEXTS = [*"ab1,;\t|\n\"' é=\\", "\r\n", '""', "NA", "Total", "\n\n", "\n1,2,3,4\n", "\nx,y,note,tag\n", '",']
@@ -28,8 +32,8 @@ TEXTS = [*"ab1,;\t|\n\"' é=\\", "\r\n", '""', "NA", "Total", "\n\n", "\n1,2,3,4
 @contextmanager
 def cut_every(size, head=200, look_back=100):
     """Has small files cut as large ones are, into pieces of two or three ranges."""
-    small = {"TASK_BYTES": size, "RANGE_BYTES": max(head, size // 2), "HEAD_BYTES": head, "LOOK_BACK_BYTES": look_back}
-    with patch.multiple(pieces, **small), patch.object(layout, "HEAD_BYTES", head):
+    small = {"PIECE_BYTES": size, "RANGE_BYTES": max(head, size // 2), "HEAD_BYTES": head, "LOOK_BACK_BYTES": look_back}
+    with patch.multiple(pieces, TASK_BYTES=2 * size, **small), patch.object(layout, "HEAD_BYTES", head):
         yield
 
 
@@ -73,9 +77,54 @@ def test_random_tables_come_back_value_for_value_whole_or_cut(seed, rows, size):
         assert assert_comes_back(table, text).held_out == whole.held_out
 
 
+def nearly_plain(random, mark):
+    """CSV as a program writes it, often with a slip or two."""
+
+    def some(characters, least, most):
+        return "".join(random.choices(characters, k=random.randint(least, most)))
+
+    def number():
+        return some("-", 0, 1) + some(digits, 1, 9) + random.choice(["", mark + some(digits, 0, 8)])
+
+    quotes, lines = random.choices(["", '"'], [3, 1], k=4), random.randint(1, 4)
+    values = [[random.choice([number(), "Ely"]), number(), some("ab1 ", 0, 2), number()] for _ in range(lines)]
+    rows = [[f"{quote}{value}{quote}" for quote, value in zip(quotes, row, strict=True)] for row in values]
+    for _ in range(random.randint(0, 2)):
+        slips = [some('019.,;-"\r\n e/:é', 0, 4), some('1.,-"', 0, 3), random.choice(["sUbtotal", "9007199254740993"])]
+        random.choice(rows)[random.randrange(4)] = random.choice(slips)
+    delimiter, ending = ";" if mark == "," else random.choice(",;"), random.choice(["\n", "\r\n"])
+    return "".join(delimiter.join(row) + ending for row in [["n", "Lat", "tag", "Lon"], *rows])
+
+
+def test_the_short_cut_for_plain_files_changes_nothing():
+    random, request = Random(1), Request((*UBER, Column("tag", "carried")))
+
+    def meaning(data, found):
+        try:
+            rows = parse.parse_records(data, found, request, at_top=True)
+            return rows.table.to_pydict(), rows.kept.tolist(), rows.skipped, rows.totals
+        except Flaw as flaw:
+            return str(flaw)
+
+    for _ in range(500):
+        mark = random.choice(".,")
+        header, data = nearly_plain(random, mark).encode().split(b"\n", 1)
+        found = layout.sniff(header, replace(request, decimal=random.choice([mark, mark, None])))
+        with patch.object(plain, "_CHUNK_BYTES", random.choice([30, 300])):
+            quick = meaning(data, found)
+        with patch.object(parse, "plain_columns", return_value=None):
+            assert quick == meaning(data, found), data
+
+
+def test_files_as_programs_write_them_take_the_short_cut():
+    text = 'At,Lat,Lon\r\n"4/1/2014 0:11",40.12345678901234,-73.9549\r\n"4/1/2014 0:12",,7\r\n'
+    with patch.object(parse, "_fields", side_effect=AssertionError):
+        assert read({"a": text}, UBER).table.to_pydict() == {"Lat": [40.12345678901234], "Lon": [-73.9549]}
+
+
 def test_a_file_past_the_real_limits_is_shared_among_tasks_despite_its_quoted_line_breaks():
     table = pd.concat([random_table(np.random.default_rng(1), 2000)] * 40)
-    with patch.object(pieces, "TASK_BYTES", 2**20):
+    with patch.multiple(pieces, TASK_BYTES=2**20, PIECE_BYTES=2**20):
         result = assert_comes_back(table, table.to_csv(index=False))
     assert (len(result.pieces) > 2, result.uncut) == (True, ())
 

@@ -206,6 +206,7 @@ def test_the_result_depends_on_neither_the_formats_of_the_files_nor_the_tasks(ru
     saved(parts[3][["Lon", "Lat"]], folder / "day=1/d.csv")
     (folder / "README.md").write_text("Pickups")
     (folder / "0-empty.csv").touch()
+    monkeypatch.setattr(pieces, "PIECE_BYTES", 250_000)
     monkeypatch.setattr(pieces, "TASK_BYTES", 250_000)
     mixed = run(uber, folder, k=4)
 
@@ -242,7 +243,7 @@ def test_executors_read_ranges_and_write_files_of_any_name(spark, tmp_path, sche
         return [(each.uri.replace(str(tmp_path), f"{tmp_path}/out"), next(contents)) for each in ranges]
 
     for _ in range(2):
-        write_files(read_ranges(spark.sparkContext, tasks, lambda each: [each], copy))
+        write_files(read_ranges(spark.sparkContext, tasks, lambda each: [each], copy), f"{scheme}{tmp_path}/out")
     written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir() if path.suffix != ".crc"}
     assert written == {name: b"234", "empty": b""}
 

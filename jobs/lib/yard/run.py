@@ -1,12 +1,15 @@
 """What every job does first and last: flags, the Spark session and metrics.json."""
 
 import argparse
+import gc
 import math
 import re
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NoReturn, TypeVar
+from zipimport import zipimporter
 
 from pyspark import SparkConf, SparkContext
 from pyspark.sql import SparkSession
@@ -103,6 +106,15 @@ def session(defaults: Mapping[str, str] | None = None) -> SparkSession:
     submitted = SparkConf()
     unset: dict[str, Any] = {key: value for key, value in (defaults or {}).items() if not submitted.contains(key)}
     return SparkSession.builder.config(map=unset).getOrCreate()
+
+
+@cache
+def lighten_tasks() -> None:
+    """Spares a Python worker two chores that take longer than a short task."""
+    # Spark walks all of Python's objects after each task, the modules included.
+    gc.freeze()
+    # Before each task it has Python read the index of every zip and jar on its path again. Ours never change.
+    zipimporter.invalidate_caches = lambda self: None  # type: ignore[method-assign]
 
 
 def task_slots(context: SparkContext) -> int:

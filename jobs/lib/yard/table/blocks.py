@@ -1,6 +1,6 @@
 """The one pass over the input: a task's pieces become blocks of rows, as Spark caches them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -18,6 +18,9 @@ _BLOCK_BYTES = 8 * 2**20
 # Arrays of this length still fit the processor's cache.
 _BLOCK_ROWS = 100_000
 PLACE = "(place)"
+
+Tell = Callable[[dict[int, Report]], None]
+"""Sends reports to the driver, by the numbers of their pieces."""
 
 
 class Block:
@@ -42,25 +45,23 @@ class Block:
         )
 
 
-def to_blocks(request: Request, pieces: Sequence[Piece], contents: Iterator[bytes]) -> Iterator[Block | list[Report]]:
-    reports = [Report(piece.file) for piece in pieces]
-
+def to_blocks(request: Request, tell: Tell, pieces: Sequence[Piece], contents: Iterator[bytes]) -> Iterator[Block]:
     def tables() -> Iterator[pa.Table]:
-        for piece, report in zip(pieces, reports, strict=True):
-            own = islice(contents, len(piece.ranges))
-            for rows in read_piece(piece, own, request, report):
+        for piece in pieces:
+            report = Report(piece.file)
+            for rows in read_piece(piece, islice(contents, len(piece.ranges)), request, report):
                 first = (piece.number << ROW_BITS) + report.rows
                 yield rows.table.append_column(PLACE, pa.array(first + np.flatnonzero(rows.kept)))
+            tell({piece.number: report})
             if report.failure:
                 return
 
-    return packed(tables(), reports)
+    return packed(tables())
 
 
-def packed(tables: Iterable[pa.Table], reports: list[Report]) -> Iterator[Block | list[Report]]:
-    """Blocks of much the same size, whatever that of the tables, and last the reports that reading them filled in."""
-    yield from map(Block, _resized(tables))
-    yield reports
+def packed(tables: Iterable[pa.Table]) -> Iterator[Block]:
+    """Blocks of much the same size, whatever that of the tables."""
+    return map(Block, _resized(tables))
 
 
 def matrix(table: pa.Table) -> Array:

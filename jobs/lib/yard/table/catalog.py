@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
-from pyspark import RDD
+from pyspark import RDD, TaskContext
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 from sparkyard import JobError
 
-from yard.table.blocks import PLACE, ROW_BITS, Block, packed
+from yard.table.blocks import PLACE, ROW_BITS, Block, Tell, packed
 from yard.table.flaw import Flaw
 from yard.table.reader import Report, typed_rows
 from yard.table.request import Request
@@ -29,7 +29,7 @@ def open_table(spark: SparkSession, name: str, where: str | None) -> DataFrame:
         raise JobError(f"{name}{f' where {where}' if where else ''}: {error.getMessage()}") from None
 
 
-def read_table(name: str, table: DataFrame, request: Request) -> "RDD[Block | list[Report]]":
+def read_table(name: str, table: DataFrame, request: Request, tell: Tell) -> "RDD[Block]":
     """A row's place comes from its data file and its position there, so Spark's tasks make no difference to it."""
     try:
         names = [None if at is None else table.columns[at] for at in request.positions(table.columns)]
@@ -50,8 +50,10 @@ def read_table(name: str, table: DataFrame, request: Request) -> "RDD[Block | li
             except (Flaw, pa.ArrowNotImplementedError) as flaw:
                 report.failure = f"{name}: {flaw}"
 
-        for each in packed(tables(), [report]):
+        for each in packed(tables()):
             yield pa.record_batch({"pickled": [pickle.dumps(each)]})
+        task: Any = TaskContext.get()
+        tell({task.partitionId(): report})
 
     parsed = table.select(*wanted, place.alias(PLACE)).mapInArrow(parse, "pickled binary")
     return parsed.rdd.map(lambda row: pickle.loads(row[0]))

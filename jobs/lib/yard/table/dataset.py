@@ -10,14 +10,14 @@ from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
-from pyspark import RDD, StorageLevel
+from pyspark import RDD, AccumulatorParam, StorageLevel
 from pyspark.sql import SparkSession
 from sparkyard import JobError, files, progress
 from sparkyard.files import File
 
 from yard import Array
 from yard.run import RECORD, Flags, names, number, task_slots, whole, write_metrics
-from yard.table.blocks import Block, to_blocks
+from yard.table.blocks import Block, Tell, to_blocks
 from yard.table.catalog import is_table, open_table, read_table
 from yard.table.numerals import looks_numeric, trimmed
 from yard.table.output import HELD_OUT
@@ -28,8 +28,14 @@ from yard.table.request import Column, Request, renames
 from yard.table.split import Sample, Split
 from yard.transfer import read_ranges
 
-# Otherwise Spark would cache 16 blocks between checks of free memory, and hold on to 100 while it spills them.
-SPARK_DEFAULTS = {"spark.storage.unrollMemoryCheckPeriod": "1", "spark.serializer.objectStreamReset": "1"}
+SPARK_DEFAULTS = {
+    # Otherwise Spark would cache 16 blocks between checks of free memory, and hold on to 100 while it spills them.
+    "spark.storage.unrollMemoryCheckPeriod": "1",
+    "spark.serializer.objectStreamReset": "1",
+    # Otherwise glibc returns each large array to the kernel, which has to clear it again for the next.
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+}
 
 _NOT_DATA = re.compile(r"(?i)/((readme|licen[cs]e)(\.\w+)?|[^/]*\.md|thumbs\.db|desktop\.ini|(~\$|[._])[^/]*)$")
 
@@ -96,7 +102,7 @@ class Input:
     def text_columns(self, wanted: Sequence[str]) -> set[str]:
         """Which of these columns hold words, not numbers, in the first rows."""
         columns = [Column(name, "carried") for name in wanted]
-        if not (first := _blocks(self._parse(self._files[:16], self._request(columns))).take(1)):
+        if not (first := self._parse(self._files[:16], self._request(columns), lambda _: None).take(1)):
             return set()
         table = first[0].table(np.arange(len(first[0].places())) < 1000)
         found = {each.name: trimmed(table[each.key]).drop_null().to_pylist() for each in columns}
@@ -139,19 +145,22 @@ class Input:
             raise JobError(f"The parameters name the column {twice.name} twice")
         return request
 
-    def _parse(self, some: Sequence[File], request: Request, uncut: Sequence[int] = ()) -> "RDD[Block | list[Report]]":
+    def _parse(self, some: Sequence[File], request: Request, tell: Tell, uncut: Sequence[int] = ()) -> "RDD[Block]":
         if self._table is not None:
-            return read_table(self._name, self._table, request)
+            return read_table(self._name, self._table, request, tell)
         tasks = plan(some, request, task_slots(self._context), lambda each: files.read(*each), uncut)
-        return read_ranges(self._context, tasks, lambda piece: piece.ranges, partial(to_blocks, request))
+        return read_ranges(self._context, tasks, lambda piece: piece.ranges, partial(to_blocks, request, tell))
 
     def _cache(self, request: Request, uncut: Sequence[int] = ()) -> tuple["RDD[Block]", list[Report]]:
         """A file that turns out to have been cut inside a quoted value is read again, by one task.
 
         So is an input whose files differ in the type of a carried column, which then becomes text.
         """
-        parsed = self._parse(self._files, request, uncut).persist(StorageLevel.MEMORY_AND_DISK_DESER)
-        reports = parsed.flatMap(lambda each: each if isinstance(each, list) else []).collect()
+        told = self._context.accumulator(dict[int, Report](), _ByNumber())
+        parsed = self._parse(self._files, request, told.add, uncut).persist(StorageLevel.MEMORY_AND_DISK_DESER)
+        # Counting in Python would send every block back to it.
+        parsed._jrdd.count()
+        reports = [report for _, report in sorted(told.value.items())]
         uris = [file.uri for file in self._files] or [self._name]
         by_file = groupby(reports, lambda report: report.file)
         miscut = [file for file, some in by_file if not fit_together(uris[file], list(some))]
@@ -159,7 +168,7 @@ class Input:
         if miscut or (is_mixed and request.typed):
             parsed.unpersist()
             return self._cache(replace(request, typed=request.typed and not is_mixed), [*uncut, *miscut])
-        return _blocks(parsed), reports
+        return parsed, reports
 
 
 def _data_files(uri: str) -> list[File]:
@@ -173,8 +182,15 @@ def _data_files(uri: str) -> list[File]:
     return found
 
 
-def _blocks(parsed: "RDD[Block | list[Report]]") -> "RDD[Block]":
-    return parsed.flatMap(lambda each: [each] if isinstance(each, Block) else [])
+class _ByNumber(AccumulatorParam[dict[int, Report]]):
+    """A piece that is read twice is reported once."""
+
+    def zero(self, value: dict[int, Report]) -> dict[int, Report]:
+        return {}
+
+    def addInPlace(self, value1: dict[int, Report], value2: dict[int, Report]) -> dict[int, Report]:
+        value1.update(value2)
+        return value1
 
 
 def _check(name: str, usable: int, skipped: Counter[str], most_skipped: float) -> None:

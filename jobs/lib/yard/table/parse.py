@@ -10,6 +10,7 @@ from pyarrow import csv
 from yard.table.flaw import Flaw
 from yard.table.layout import PADDING, Layout
 from yard.table.numerals import looks_numeric, trimmed
+from yard.table.plain import plain_columns
 from yard.table.quotes import check_closed
 from yard.table.request import Request
 from yard.table.rows import Rows, usable
@@ -23,12 +24,15 @@ def parse_records(data: bytes, layout: Layout, request: Request, at_top: bool) -
     # Arrow would drop a byte-order mark at the very start, and refuses to read no bytes.
     data = data if data.startswith((b"\r", b"\n")) else b"\n" + data
     data = data if data.isascii() else data.decode(errors="replace").encode()
+    ignored = [[], *map(_gist, layout.preamble)]
+    totals = [] if request.totals == "keep" else _TOTALS
+    words = [*totals, *(gist[0] for gist in ignored[1:])]
+    if plain := plain_columns(data, layout, request, words):
+        return usable(plain, len(plain[0]), request, layout.notations)
     table, ragged = _fields(data, layout, {0, 1, *layout.positions})
     check_closed(data, layout.delimiter, records=len(table) + len(ragged))
 
-    ignored = [[], *map(_gist, layout.preamble)]
-    totals = [] if request.totals == "keep" else _TOTALS
-    suspects = _starting_with(table, [*totals, *(gist[0] for gist in ignored[1:])])
+    suspects = _starting_with(table, words)
     whole = _fields(data, layout, range(layout.width))[0].take(suspects) if suspects else table[:0]
     gists = {index: _gist(row.values()) for index, row in zip(suspects, whole.to_pylist(), strict=True)}
     dropped = {index: gist for index, gist in gists.items() if gist in ignored or gist[0] in totals}

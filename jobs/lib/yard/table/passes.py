@@ -10,6 +10,7 @@ import numpy as np
 from pyspark import RDD, StorageLevel
 
 from yard import Array
+from yard.run import lighten_tasks
 
 _T = TypeVar("_T")
 _Block = TypeVar("_Block")
@@ -42,6 +43,7 @@ def combined(parts: "RDD[_T]", merge: Callable[[_T, _T], _T], most: int = _FAN_I
     """Merges on the executors until at most `most` results are left for the driver, however many tasks there were."""
 
     def merged(values: Iterable[_T]) -> list[_T]:
+        lighten_tasks()
         rest = iter(values)
         return [reduce(merge, rest, first) for first in rest]
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -15,12 +15,14 @@ from yard.table.layout import HEAD_BYTES
 from yard.table.request import Request
 from yard.transfer import Range
 
-TASK_BYTES = 64 * 2**20
+TASK_BYTES = 512 * 2**20
+PIECE_BYTES = 64 * 2**20
 RANGE_BYTES = 8 * 2**20
 LOOK_BACK_BYTES = 64 * 1024
 
 # What opening a file costs, as a number of bytes.
 _OPEN_BYTES = 256 * 1024
+_LEAST_BYTES = 2 * 2**20
 _SIGNATURES = {
     "parquet": rb"PAR1[\0-\x08\x0e-\x1f]",
     "gzip": rb"\x1f\x8b",
@@ -48,8 +50,8 @@ def format_of(head: bytes) -> str:
 def plan(
     files: Sequence[File], request: Request, cores: int, read: Callable[[Range], bytes], uncut: Sequence[int] = ()
 ) -> list[list[Piece]]:
-    """The pieces of each task. Only the files that are larger than a task's share are opened here, with `read`."""
-    share = min(TASK_BYTES, max(2**21, math.ceil(sum(file.size + _OPEN_BYTES for file in files) / cores)))
+    """The pieces of each task. Only the files that are larger than a piece are opened here, with `read`."""
+    share = min(PIECE_BYTES, max(_LEAST_BYTES, sum(file.size + _OPEN_BYTES for file in files) // (4 * cores)))
 
     def cut(index: int) -> list[Piece]:
         uri, size = files[index]
@@ -59,17 +61,19 @@ def plan(
             pieces = _parquet(files[index], share, request, read)
         return [piece._replace(file=index) for piece in pieces] or [Piece(0, index, _ranges(uri, 0, size))]
 
-    tasks: list[list[Piece]] = []
-    room = 0
     with ThreadPoolExecutor(16) as pool:
-        for number, piece in enumerate(piece for pieces in pool.map(cut, range(len(files))) for piece in pieces):
-            weight = sum(each.length for each in piece.ranges) + _OPEN_BYTES
-            if weight > room:
-                tasks.append([])
-                room = share + _OPEN_BYTES
-            tasks[-1].append(piece._replace(number=number))
-            room -= weight
-    return tasks
+        pieces = [piece for some in pool.map(cut, range(len(files))) for piece in some]
+    return _deal([piece._replace(number=number) for number, piece in enumerate(pieces)], cores)
+
+
+def _deal(pieces: Sequence[Piece], cores: int) -> list[list[Piece]]:
+    """Whole rounds of even tasks. They are few, since every later pass has as many, and pays for each."""
+    weights = [sum(each.length for each in piece.ranges) + _OPEN_BYTES for piece in pieces]
+    total = sum(weights)
+    tasks = min(cores, math.ceil(total / _LEAST_BYTES)) * math.ceil(total / (cores * TASK_BYTES))
+    ends = list(accumulate(weights))
+    dealt = groupby(pieces, lambda piece: (ends[piece.number] - weights[piece.number] // 2) * tasks // total)
+    return [list(some) for _, some in dealt]
 
 
 def _ranges(uri: str, start: int, end: int) -> list[Range]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from yard import Array
 from yard.table.flaw import Flaw
 from yard.table.numerals import Notation, to_numbers, trimmed
-from yard.table.request import Request
+from yard.table.request import Column, Request
 
 # Squares of larger numbers, summed over many rows, would overflow.
 _LARGEST = 1e100
@@ -30,8 +31,11 @@ class Rows:
     """For each line that was skipped as a total and could as well be data, how many rows come before it."""
 
 
-def usable(columns: Sequence[pa.Array | None], count: int, request: Request, notations: Sequence[Notation]) -> Rows:
-    """Takes each requested column as numbers, as text, or as None. A skipped row counts under its first fault."""
+def usable(columns: Sequence[Any], count: int, request: Request, notations: Sequence[Notation]) -> Rows:
+    """Takes each requested column as Arrow's numbers or text, as NumPy's doubles with NaN for none, or as None.
+
+    A skipped row counts under its first fault.
+    """
     keep = np.ones(count, bool)
     skipped: Counter[str] = Counter()
 
@@ -44,24 +48,28 @@ def usable(columns: Sequence[pa.Array | None], count: int, request: Request, not
     for column, array, notation in zip(request.columns, columns, notations, strict=True):
         if array is None:
             array, notation = pa.repeat(request.folders.get(request.canonical(column.name), ""), count), Notation(".")
-        if column.kind != "number" and array.type == pa.string():
-            if len(broken := array.filter(pc.match_substring(array, "\ufffd"))):
-                value = broken[0].as_py()
-                raise Flaw(f"{column.name} is {value!r}, which is not UTF-8; save the file as CSV in UTF-8", value)
-            if column.kind == "category":
-                array = pc.replace_substring(trimmed(array), "\u00a0", " ")
-            elif not request.typed:
-                array = array.fill_null("")
-        elif array.type == pa.string():
-            array = to_numbers(column.name, array, notation)
-        absent = array.is_null().to_numpy(zero_copy_only=False)
+        if isinstance(array, pa.Array) and array.type == pa.string():
+            is_number = column.kind == "number"
+            array = to_numbers(column.name, array, notation) if is_number else _text(column, array, request.typed)
+        absent = np.asarray(array.is_null()) if isinstance(array, pa.Array) else np.isnan(array)
         if column.kind != "carried" and not column.optional:
             skip(f"missing {column.name}", absent)
         if column.kind == "number":
-            values = array.to_numpy(zero_copy_only=False)
-            if (odd := ~(np.abs(values) < _LARGEST) & ~absent).any():
-                skip(f"{column.name} is not a number", odd & np.isnan(values))
+            array = np.asarray(array)
+            if (odd := ~((array < _LARGEST) & (array > -_LARGEST) | absent)).any():
+                skip(f"{column.name} is not a number", odd & np.isnan(array))
                 skip(f"{column.name} is infinite or too large", odd)
+            if column.optional:
+                array = pa.array(array, mask=absent)
         arrays[column.key] = array
-    table = pa.table(arrays)
-    return Rows(table.filter(keep) if skipped else table, keep, skipped)
+    rows = np.flatnonzero(keep) if skipped else None
+    return Rows(pa.table({key: each.take(rows) if skipped else each for key, each in arrays.items()}), keep, skipped)
+
+
+def _text(column: Column, texts: pa.Array, keeps_nulls: bool) -> pa.Array:
+    if len(broken := texts.filter(pc.match_substring(texts, "\ufffd"))):
+        value = broken[0].as_py()
+        raise Flaw(f"{column.name} is {value!r}, which is not UTF-8; save the file as CSV in UTF-8", value)
+    if column.kind == "category":
+        return pc.replace_substring(trimmed(texts), "\u00a0", " ")
+    return texts if keeps_nulls else texts.fill_null("")

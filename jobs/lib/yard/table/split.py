@@ -51,31 +51,45 @@ class Sample:
     @staticmethod
     def of(seed: int, tables: Iterable[pa.Table]) -> "list[Sample]":
         """One sample of all the tables, or none if there are no tables."""
-        samples: list[Sample] = []
+        sample, waiting = None, []
         for table in tables:
+            sample = sample or Sample(table.schema.empty_table())
             hashes: Array = np.full(len(table), _digest(str(seed)), np.uint64)
             for column in table.columns:
-                hashes = _mixed(hashes ^ _bits(column.combine_chunks()))
+                hashes ^= _bits(column)
+                hashes ^= hashes >> np.uint64(32)
+                hashes *= np.uint64(0x9E3779B97F4A7C15)
+            near = np.flatnonzero(_mixed(hashes) <= sample._bound)
             texts = (each.name for each in table.schema if each.type == pa.string())
             categories = {name: set(table[name].unique()[: MOST_CATEGORIES + 1].to_pylist()) for name in texts}
-            samples = samples or [Sample(table.schema.empty_table())]
-            samples[0].merge(Sample(table, hashes, np.ones(len(table)), len(table), categories))
-        return samples
+            waiting.append(Sample(table.take(near), hashes[near], np.ones(len(near)), len(table), categories))
+            if sum(len(each.hashes) for each in waiting) >= sample._size:
+                sample, waiting = sample.merge(*waiting), []
+        return [sample.merge(*waiting)] if sample else []
 
-    def merge(self, other: "Sample") -> "Sample":
-        self.rows += other.rows
-        for name, values in other.categories.items():
-            if len(known := self.categories.setdefault(name, set())) <= MOST_CATEGORIES:
-                known.update(values)
-        size = min(_SAMPLE_ROWS, max(2000, _SAMPLE_BYTES // (8 * self.table.num_columns)))
-        near = np.flatnonzero(other.hashes <= (self.hashes[-1] if len(self.hashes) == size else np.uint64(2**64 - 1)))
-        distinct, group = np.unique(np.concatenate([self.hashes, other.hashes[near]]), return_inverse=True)
+    def merge(self, *others: "Sample") -> "Sample":
+        for other in others:
+            self.rows += other.rows
+            for name, values in other.categories.items():
+                if len(known := self.categories.setdefault(name, set())) <= MOST_CATEGORIES:
+                    known.update(values)
+        parts, size = [self, *others], self._size
+        distinct, group = np.unique(np.concatenate([each.hashes for each in parts]), return_inverse=True)
         places = np.empty(len(distinct), np.intp)
         places[group] = np.arange(len(group))
-        self.table = pa.concat_tables([self.table, other.table.take(near)]).take(places[:size])
-        self.weights = np.bincount(group, np.concatenate([self.weights, other.weights[near]]))[:size]
+        self.table = pa.concat_tables(each.table for each in parts).take(places[:size])
+        self.weights = np.bincount(group, np.concatenate([each.weights for each in parts]))[:size]
         self.hashes = distinct[:size]
         return self
+
+    @property
+    def _size(self) -> int:
+        return int(min(_SAMPLE_ROWS, max(2000, _SAMPLE_BYTES // (8 * self.table.num_columns))))
+
+    @property
+    def _bound(self) -> np.uint64:
+        """No row with a higher hash can join."""
+        return np.uint64(self.hashes[-1] if len(self.hashes) == self._size else 2**64 - 1)
 
 
 def _mixed(values: Array) -> Array:
@@ -91,9 +105,9 @@ def _digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), "little")
 
 
-def _bits(values: pa.Array) -> Array:
+def _bits(values: pa.ChunkedArray) -> Array:
     if values.type == pa.string():
-        encoded = values.dictionary_encode()
+        encoded = values.combine_chunks().dictionary_encode()
         digests = np.array([_digest(text) for text in encoded.dictionary.to_pylist()], np.uint64)
         return np.asarray(digests[encoded.indices.to_numpy()])
     # Adding zero makes -0.0 into 0.0.
