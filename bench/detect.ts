@@ -37,7 +37,8 @@ async function bench(photos: string, instances: string, options: Options, scratc
   const python = join(await condaEnv("bench-pytorch", [...PYTORCH, ...AROUND_IT]), "bin/python");
   const input = join(scratch, "photos");
   await repeat(photos, options.count, input);
-  const params = options.param.flatMap((pair) => ["--param", pair]);
+  // AP rewards weak guesses too, so both sides report from the same low score.
+  const params = ["threshold=0.5", ...options.param].flatMap((pair) => ["--param", pair]);
   const sides = {
     Sparkyard: (output: string) =>
       sparkyard(["run", "detect", "--input", input, "--output", output, ...HEAP, ...params]),

@@ -6,12 +6,13 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 
-def score(run: Path, instances: Path) -> dict[str, float]:
+def score(run: Path, instances: Path) -> dict[str, object]:
     truth = COCO(instances)
     categories = sorted(truth.cats)
     image_ids = {image["file_name"]: image["id"] for image in truth.imgs.values()}
@@ -39,7 +40,22 @@ def score(run: Path, instances: Path) -> dict[str, float]:
     evaluation.summarize()
     mains = [result(record, record["main"]) for record in records if record["main"]]
     matched = sum(map(matches, mains))
-    return {"ap": evaluation.stats[0], "records": len(lines), "mains": len(mains), "mainsMatched": matched}
+    counts = {"records": len(lines), "mains": len(mains), "mainsMatched": matched}
+    return {"ap": evaluation.stats[0], "f1": f1_by_threshold(evaluation), **counts}
+
+
+def f1_by_threshold(evaluation: COCOeval) -> dict[float, float]:
+    """At IoU 0.5, over objects of all sizes. Below the run's own threshold it no longer changes."""
+    photos = [each for each in evaluation.evalImgs if each and each["aRng"] == evaluation.params.areaRng[0]]
+    objects = sum(np.count_nonzero(each["gtIgnore"] == 0) for each in photos)
+    found = [
+        (score, match > 0)
+        for each in photos
+        for score, match, ignored in zip(each["dtScores"], each["dtMatches"][0], each["dtIgnore"][0], strict=True)
+        if not ignored
+    ]
+    kept = {step / 20: [is_true for score, is_true in found if score > step / 20] for step in range(10, 20)}
+    return {threshold: round(2 * sum(some) / (objects + len(some)), 3) for threshold, some in kept.items()}
 
 
 if __name__ == "__main__":

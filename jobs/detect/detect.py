@@ -30,7 +30,7 @@ def parse_flags() -> argparse.Namespace:
     flags = Flags()
     flags.add_argument("--model", required=True)
     flags.add_argument("--labels")
-    flags.add_argument("--threshold", type=number(0, 1), default=0.5)
+    flags.add_argument("--threshold", type=number(0, 1), default=0.85)
     flags.add_argument("--annotate", type=boolean, default=True)
     flags.add_argument("--partitions", type=whole(1))
     flags.add_argument("--size", type=whole(128, 1024))

@@ -18,7 +18,7 @@ export const detect = defineJob({
     model: DEFAULT_MODEL,
   },
   fileParams: { model: { hubFile: "onnx/model.onnx" }, labels: {} },
-  params: { threshold: 0.5, annotate: true },
+  params: { threshold: 0.85, annotate: true },
   output: "detections",
   // Each executor core runs a Python worker, which holds a model session and one decoded photo outside the heap.
   driver: { memory: "1g", memoryOverhead: "1g" },

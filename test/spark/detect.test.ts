@@ -87,14 +87,15 @@ test("the job fails when no photo can be read", () => {
 });
 
 describeWithData("on COCO photos", () => {
-  test("the default settings reach 0.40 AP, and 85% of main objects are true", async () => {
+  test("the default settings reach an F1 of 0.62, and 85% of main objects are true", async () => {
     const { output, failure } = run("coco", sharedData("real/images"), "annotate=false");
     expect(failure).toBeUndefined();
     expect(readdirSync(output)).not.toContain("annotated");
     const python = join(await pythonEnv("dev", ["jobs", "spark", "dev"]), "bin/python");
     const scorer = [packagePath("bench/detect_score.py"), output, sharedData("coco-instances.json")];
-    const { ap, mains, mainsMatched } = JSON.parse(await exec(python, scorer));
-    expect(ap).toBeGreaterThanOrEqual(0.4);
+    const { f1, mains, mainsMatched } = JSON.parse(await exec(python, scorer));
+    // The lowest threshold counts all that the run reported.
+    expect(f1["0.5"]).toBeGreaterThanOrEqual(0.62);
     expect(mains).toBeGreaterThanOrEqual(60);
     expect(mainsMatched / mains).toBeGreaterThanOrEqual(0.85);
   });
