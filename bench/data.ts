@@ -3,9 +3,8 @@ import { copyFile, mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import * as housing from "../jobs/housing/sample";
-import * as uber from "../jobs/uber/sample";
 import { cached } from "../runtime/toolchain/cache";
+import { GENERATORS, type GeneratorName } from "./generators";
 
 export const JOBS = ["housing", "uber"] as const;
 export type JobName = (typeof JOBS)[number];
@@ -21,27 +20,21 @@ export interface Shape {
   readonly replicated?: boolean;
   /** @default false */
   readonly gzip?: boolean;
-  /**
-   * Of uber's coordinates.
-   * @default 4
-   */
-  readonly decimals?: number;
 }
 
 export const USUAL: Shape = { fileBytes: 100e6 };
 
 /** A folder of generated CSV files of about `megabytes` before compression, made once and kept in the cache. */
-export function generated(job: JobName, megabytes: number, shape: Shape): Promise<string> {
+export function generated(name: GeneratorName, megabytes: number, shape: Shape): Promise<string> {
   const bytes = megabytes * 1e6;
   const files = Math.ceil(bytes / (shape.fileBytes ?? bytes));
-  const header = job === "housing" ? housing.HEADER : uber.HEADER;
-  const rows = (): (() => string) => (job === "housing" ? housing.districts(2) : uber.pickups(2, shape.decimals));
-  return cached(`bench-${job}`, [megabytes, shape, Array.from({ length: 1000 }, rows())], async (dir) => {
+  const { header, rows } = GENERATORS[name];
+  return cached(`bench-${name}`, [megabytes, shape, Array.from({ length: 1000 }, rows())], async (dir) => {
     await mkdir(dir);
     const continuing = rows();
     for (let index = 0; index < files; index++) {
       const text = chunks(header, shape.replicated ? rows() : continuing, bytes / files);
-      const file = createWriteStream(join(dir, `${job}-${index}.csv${shape.gzip ? ".gz" : ""}`));
+      const file = createWriteStream(join(dir, `${name}-${index}.csv${shape.gzip ? ".gz" : ""}`));
       await (shape.gzip ? pipeline(text, createGzip({ level: 1 }), file) : pipeline(text, file));
     }
   });

@@ -33,7 +33,10 @@ async function run(job: JobName, { size, executors }: Options, scratch: string):
     "spark.eventLog.rolling.enabled": "false",
   };
   const program = packagePath("jobs", job, `${job}.py`);
-  const flags = [`--input=file:${await generated(job, size, USUAL)}`, `--output=file:${scratch}/out`];
+  const flags = [
+    `--input=file:${await generated(job === "uber" ? "city" : "districts", size, USUAL)}`,
+    `--output=file:${scratch}/out`,
+  ];
   const env = { SPARK_LOCAL_IP: "127.0.0.1", ...process.env, ...spark.env, PYTHONPATH: JOB_MODULES };
   const { seconds, peakMiBOf } = await measure(spark.sparkSubmit, [...confFlags(conf), program, ...flags], env);
   const driver = [/java .*\.SparkSubmit /, /^\S*python .* --input=/].map((each) => peakMiBOf(each).toFixed(0));

@@ -20,14 +20,14 @@ const PLACES = [
 ] as const;
 
 /** Makes invented pickups, one line a call. The published files have four decimals. */
-export function pickups(seed: number, decimals = 4): () => string {
+export function pickups(seed: number): () => string {
   const uniform = randomLcg(seed);
   const normal = randomNormal.source(uniform)();
   const below = (limit: number): number => Math.floor(limit * uniform());
   return () => {
     const draw = uniform();
     const { lat, lon, radius } = PLACES.find((place) => draw < place.upTo) ?? PLACES[0];
-    const near = (degrees: number): string => (degrees + radius * normal()).toFixed(decimals);
+    const near = (degrees: number): string => (degrees + radius * normal()).toFixed(4);
     const time = `4/${1 + below(30)}/2014 ${below(24)}:${below(6)}${below(10)}:00`;
     return `"${time}",${near(lat)},${near(lon)},"B0251${below(5)}"`;
   };
