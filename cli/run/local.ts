@@ -2,11 +2,12 @@ import { cpSync, existsSync, mkdirSync } from "node:fs";
 import { totalmem } from "node:os";
 import { join } from "node:path";
 import { executorCount, podResources } from "../../model/job/resources";
+import { oneJvmMemory, WORKING_JVM } from "../../model/spark/engine";
 import { eventLogConf, LOCAL_EVENTS } from "../../model/spark/measuring";
 import { localDisk } from "../results/file-system";
 import { Hadoop } from "./hadoop";
 import { intoOutput, prepare } from "./placement";
-import { sharedClasses, submitEnv, WORKING_JVM } from "./startup";
+import { sharedClasses, submitEnv } from "./startup";
 import { failure, isResult, jobArguments, type Run, submit } from "./submit";
 
 /** Runs a job in one JVM on this machine, which gets the heap of all the job's pods, up to half of the memory. */
@@ -21,7 +22,7 @@ export async function runLocally(run: Run): Promise<void> {
     ...spark.conf,
     ...eventLogConf(`file:${events}`),
     "spark.driver.extraClassPath": classes.classPath,
-    "spark.driver.memory": `${Math.min(wanted, Math.floor(totalmem() / 2 ** 21))}m`,
+    ...oneJvmMemory(job, Math.min(wanted, Math.floor(totalmem() / 2 ** 21))),
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.dynamicAllocation.enabled": "false",

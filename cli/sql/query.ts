@@ -2,11 +2,12 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { availableParallelism, tmpdir, totalmem } from "node:os";
 import { join } from "node:path";
 import { TABLE_JARS } from "../../model/config/image";
+import { WORKING_JVM } from "../../model/spark/engine";
 import { hostSpark } from "../../runtime/toolchain/host-spark";
 import { packagePath } from "../../runtime/util/paths";
 import { foreground } from "../foreground";
 import type { Pairs } from "../options";
-import { sharedClasses, submitEnv, WORKING_JVM } from "../run/startup";
+import { sharedClasses, submitEnv } from "../run/startup";
 import type { Data } from "./sources";
 
 export interface Query {

@@ -12,8 +12,9 @@ import { ClientLog } from "./client-log";
 import { type Uploaded, upload } from "./upload";
 
 /** Runs a job on YARN in cluster mode, and waits for it. */
-export async function runOnYarn(run: Run): Promise<void> {
-  checkSetup(run);
+export async function runOnYarn(given: Run): Promise<void> {
+  checkSetup(given);
+  const run: Run = { ...given, job: { ...given.job, engine: "jvm" } };
   const { placement, spark: local } = await prepare(run);
   // Without our settings, Spark logs in full: ClientLog reads that here, and the containers' logs keep it.
   const { SPARK_CONF_DIR, ...env } = local.env;
@@ -67,7 +68,8 @@ async function submitToYarn(run: Run, spark: HostSpark, hadoop: Hadoop, uploaded
   throw new UserError(failure(fromDriver ?? fromYarn, ending).message + logs);
 }
 
-function checkSetup({ output }: Run): void {
+function checkSetup({ job, output }: Run): void {
+  if (job.engine === "comet") throw badProp(`job ${job.name}`, "engine", job.engine, 'on YARN, give "jvm"');
   const confDir = process.env.HADOOP_CONF_DIR || process.env.YARN_CONF_DIR;
   const remedy = "set it to the folder with the cluster's core-site.xml and yarn-site.xml, often /etc/hadoop/conf";
   if (!confDir) throw new UserError(`--master yarn needs HADOOP_CONF_DIR; ${remedy}`);
