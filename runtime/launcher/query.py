@@ -1,6 +1,7 @@
 """`sparkyard sql`: a Spark driver on this machine that prints what queries return. Its argument is a JSON file."""
 
 import json
+import logging
 import os
 import re
 import signal
@@ -56,6 +57,8 @@ def main(request: dict[str, Any]) -> int:
         spark = start(request["conf"], request.get("log"))
         # PySpark's own handler calls the JVM, on the connection that it has just interrupted.
         signal.signal(signal.SIGINT, signal.default_int_handler)
+        # Py4J would log a trace for each Ctrl-C.
+        logging.disable()
         console = Console(spark, Names(inputs=request["results"]), request["tables"], request["format"])
         if "query" in request:
             console.run(request["query"])
