@@ -19,7 +19,7 @@ def signing_scope(request: Request) -> tuple[str, str]:
 
 def _body(request: Request) -> bytes:
     """Leaves it there for moto to read."""
-    body = request.get_data()
+    body: bytes = request.get_data()
     request.environ["wsgi.input"] = io.BytesIO(body)
     return body
 
