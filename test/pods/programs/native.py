@@ -1,4 +1,4 @@
-"""Writes Parquet and a table, reads both back on Comet, and reports the answers and how they were read."""
+"""Writes Parquet and a table, reads both back on Comet, and reports their total."""
 
 import argparse
 
@@ -16,6 +16,7 @@ totals = spark.read.parquet(f"{options.output}/data").selectExpr("id % 4 AS kind
 totals.toDF("kind", "total").writeTo(options.totals).createOrReplace()
 total = spark.sql(f"SELECT sum(total) FROM {options.totals}")
 plans = [frame._jdf.queryExecution().executedPlan().toString() for frame in (totals, total)]
-sparkyard.metrics(
-    total=total.collect()[0][0], nativeScan="CometNativeScan" in plans[0], nativeSum="CometHashAggregate" in plans[1]
-)
+native = {"nativeScan": "CometNativeScan" in plans[0], "nativeSum": "CometHashAggregate" in plans[1]}
+if not all(native.values()):
+    raise sparkyard.JobError(f"Comet did not run these plans: {native}")
+sparkyard.metrics(total=total.collect()[0][0])
