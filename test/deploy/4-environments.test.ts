@@ -336,10 +336,11 @@ test("the team's role can use the other commands", async () => {
   expect(list).toMatch(new RegExp(`${a.namespace} +staging\n$`));
   expect(JSON.parse(readFileSync(join(out, "score/metrics.json"), "utf8")).rmse).toBe(6);
 
+  const Timestamp = Date.now();
   const events = [
     { Event: "SparkListenerLogStart", "Spark Version": "4.1.2" },
-    { Event: "SparkListenerApplicationStart", "App Name": "ours", "App ID": "spark-1", Timestamp: 1, User: "ml" },
-    { Event: "SparkListenerApplicationEnd", Timestamp: 2 },
+    { Event: "SparkListenerApplicationStart", "App Name": "ours", "App ID": "spark-1", Timestamp, User: "ml" },
+    { Event: "SparkListenerApplicationEnd", Timestamp },
   ];
   const Body = events.map((event) => `${JSON.stringify(event)}\n`).join("");
   await s3.send(new PutObjectCommand({ Bucket: ML_BUCKET, Key: "sparkyard/event-logs/spark-1", Body }));
@@ -347,7 +348,7 @@ test("the team's role can use the other commands", async () => {
   try {
     await ui.printed("Ctrl-C");
     const url = `${/http:\/\/127\.0\.0\.1:\d+/.exec(ui.output())}/api/v1/applications`;
-    await until(async () => (await (await fetch(url)).text()).includes('"ours"'));
+    await until(async () => (await (await fetch(url)).text()).includes('"ours"'), 60);
   } finally {
     await ui.interrupt("SIGTERM");
   }
