@@ -1,7 +1,8 @@
 /** examples/pipeline on the real pickups, as pods. May's file comes late, so the first night fails and is backfilled. */
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { PutObjectCommand } from "@aws-sdk/client-s3";
+import { CreateBucketCommand, HeadObjectCommand, PutObjectCommand } from "@aws-sdk/client-s3";
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from "@aws-sdk/client-sns";
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import example from "../../examples/pipeline/sparkyard.config";
@@ -9,12 +10,12 @@ import { changeJob } from "../../model/job";
 import { fillDate } from "../../model/job/dates";
 import { JOB_LABEL } from "../../model/spark/manifest";
 import { paths } from "../../runtime/clients/kube";
-import { readJson, s3Client } from "../../runtime/clients/s3";
+import { listObjects, readJson, s3Client } from "../../runtime/clients/s3";
 import { pastRunIds, readPastRun } from "../../runtime/runs/past-runs";
 import { exec } from "../../runtime/util/exec";
 import { ensurePlatform, MAIN_BUCKET, MINUTES, Project, succeeds, until } from "../support/deploy";
 import { describeWithData, sharedData } from "../support/shared";
-import { kube, namespace } from "./support";
+import { kube, logOf, namespace, podsOf } from "./support";
 
 jest.setTimeout(20 * MINUTES);
 
@@ -22,6 +23,20 @@ const region = "us-east-1";
 const [s3, sns, sqs] = [s3Client({ region }), new SNSClient({ region }), new SQSClient({ region })];
 const project = new Project();
 const RAW = "bucket:raw/uber/";
+const KEY = "arn:aws:kms:us-east-1:123456789012:key/11111111-2222-3333-4444-555555555555";
+
+/** It shares this deploy because it needs the same image. It fails unless Comet scanned its files and summed its table. */
+const native = {
+  name: "native",
+  program: join(__dirname, "programs/native.py"),
+  engine: "comet",
+  retries: 0,
+  executors: { count: 1, memory: "1g" },
+  outputs: { totals: { table: "shop.totals" } },
+  output: "s3://acme-lake/native",
+  kmsKeys: { output: KEY },
+  overrides: { executor: { deleteOnTermination: false } },
+};
 
 const month = (name) => readFileSync(sharedData(`real/uber/uber-raw-data-${name}14.csv.gz`));
 const deliver = (name) =>
@@ -48,6 +63,7 @@ describeWithData("the example pipeline", () => {
   test("the deploy trains, and the clock starts the first night", async () => {
     await ensurePlatform();
     await deliver("apr");
+    await s3.send(new CreateBucketCommand({ Bucket: "acme-lake" }));
     ({ QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: "on-call" })));
     const { TopicArn } = await sns.send(new CreateTopicCommand({ Name: "alerts" }));
     const Endpoint = `arn:aws:sqs:${region}:123456789012:on-call`;
@@ -57,7 +73,8 @@ describeWithData("the example pipeline", () => {
       train: { inputs: { input: RAW } },
     };
     const jobs = example.jobs.map((job) => changeJob(job, { executors: { count: 1 }, ...changes[job.name] }));
-    const deploy = project.configure({ jobs, alerts: { topic: TopicArn } }).sparkyard("deploy", "--yes");
+    project.configure({ jobs: [...jobs, native], alerts: { topic: TopicArn } });
+    const deploy = project.sparkyard("deploy", "--yes");
 
     // One night is enough.
     const labels = `${JOB_LABEL}=clean`;
@@ -80,6 +97,17 @@ describeWithData("the example pipeline", () => {
     const clean = await ended("clean");
     expect(clean).toMatchObject({ state: "COMPLETED" });
     night = clean.date;
+  });
+
+  test("Comet reads S3 with the pod's identity, within the job's own memory, and the output has its key", async () => {
+    const [executor] = await podsOf("native", "executor");
+    expect(executor.spec.containers[0].resources.requests.memory).toBe("1433Mi");
+    expect(await logOf(executor)).toContain("HadoopS3ACredentialProviderAdapter");
+    const keys = (await listObjects(s3, "acme-lake", "native/")).map(({ key }) => key);
+    const metrics = keys.find((key) => key.endsWith("/metrics.json"));
+    expect(await readJson(s3, `s3://acme-lake/${metrics}`)).toMatchObject({ total: 499_500 });
+    const part = new HeadObjectCommand({ Bucket: "acme-lake", Key: keys.find((key) => key.includes("/data/part-")) });
+    expect((await s3.send(part)).SSEKMSKeyId).toBe(KEY);
   });
 
   test("a check fails in the middle, with no retry and no result, and one alert names the job that did not run", async () => {
