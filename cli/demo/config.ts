@@ -24,7 +24,8 @@ export function demoConfig(config: Config, { data, jobs: names }: DemoChoices): 
   if (data !== undefined && !existsSync(data)) throw new UserError(`--data ${data} does not exist`);
   // Every job runs now and is waited for, since the sandbox ends with the deploy.
   const jobs = runOnce([...wanted]).map((job) => ({ ...(data === undefined ? job : withData(job, data)), wait: true }));
-  return defineConfig({ ...config, jobs });
+  // A sandbox has no cluster to join, and the demo deploys main alone.
+  return defineConfig({ ...config, jobs, cluster: undefined, environments: {}, teams: {} });
 }
 
 function withData(job: Job, data: string): Job {
