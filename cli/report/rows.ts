@@ -13,7 +13,9 @@ const LINE_BYTES = 1024;
  */
 export async function sampleRows(result: string, columns: number): Promise<number[][]> {
   const folder = join(result, "data");
-  const names = existsSync(folder) ? (await readdir(folder)).filter((name) => name.startsWith("part-")).sort() : [];
+  const names = existsSync(folder)
+    ? (await readdir(folder)).filter((name) => /^part-(?!.*\.parquet$)/.test(name)).sort()
+    : [];
   const parts = await Promise.all(names.map(async (name) => ({ name, size: (await stat(join(folder, name))).size })));
   const stride = Math.max(WINDOW_BYTES, Math.ceil(parts.reduce((sum, { size }) => sum + size, 0) / WINDOWS));
   const lines: string[] = [];
