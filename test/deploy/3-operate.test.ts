@@ -100,7 +100,7 @@ test("status gives each job's state and the reason for it", async () => {
       schedule: { nextFiring: expect.stringMatching(/-02-28T17:30:00Z$/), lastFiring: null },
     },
   });
-  expect(text).toMatch(/^broken +FAILED, submitted .*\n +the input is upside down$/m);
+  expect(text).toMatch(/^broken +FAILED, submitted .*\n│ +the input is upside down$/m);
 });
 
 test("a mistake gets one line that says what to do", async () => {
