@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { UserError } from "../../model/errors";
 import { daysFrom, isDated, isDay } from "../../model/job/dates";
+import { inWritingOrder } from "../../model/job/output";
 import { jobsAfter, pipelineOf } from "../../model/job/pipeline";
 import type { ScheduledSparkApplication, SparkApplication } from "../../model/spark/application";
 import { settingsOf } from "../../model/spark/object";
@@ -63,8 +64,10 @@ async function rerun(name: string, options: Options): Promise<void> {
     return console.log(`${name}: cancelled ${count} pipeline runs. A job that has started goes on.`);
   }
   // A deploy's job is followed by others of the deploy, never by a schedule.
-  const peers = deployed.jobs.filter((other) => pipelineOf(other) === pipelineOf(job));
-  const later = jobsAfter(peers, name);
+  const peers = inWritingOrder(deployed.jobs, deployed.bucket)
+    .filter((other) => pipelineOf(other.job) === pipelineOf(job))
+    .map((other) => ({ ...other, name: other.job.name }));
+  const later = jobsAfter(peers, name).map((other) => other.job);
   const isRange = Boolean(options.date?.[1]);
   if (schedule && (options.downstream || isRange)) {
     const hasDate = settingsOf(schedule).timeZone || (options.downstream && later.some(isDated));

@@ -1,12 +1,13 @@
 /** What `plan`, `run` and synth all refuse. */
 import type { Config } from "../config";
 import { jobsFor } from "../config/environment-jobs";
-import { environmentNamed } from "../environment";
+import { environmentNamed, lastingEnvironments } from "../environment";
 import { badProp, UserError } from "../errors";
 import type { Job } from "../job";
 import { hasDate } from "../job/dates";
 import { isRemote } from "../job/input";
-import { checkOutputs } from "../job/output";
+import { checkOutputs, inWritingOrder } from "../job/output";
+import { pipelineOf } from "../job/pipeline";
 import { bucketName } from "../names";
 import { isS3 } from "../s3-uri";
 import { admissionProblems } from "./admission";
@@ -32,12 +33,36 @@ export function checkConfig(config: Config): Job[] {
   const jobs = jobsFor(config, main, "account");
   checkOutputs(jobs, bucketName(config, main, "account"));
   jobs.forEach(checkSettings);
+  for (const env of lastingEnvironments(config)) {
+    const own = env.isMain ? jobs : jobsFor(config, env, "account");
+    checkPipelineOrder(own, bucketName(config, env, "account"));
+    checkWatched(own, config);
+  }
   return jobs;
 }
 
 /** Also refuses inputs that only `sparkyard run` can read, such as those in HDFS. */
 export function checkDeployable(config: Config): void {
   checkConfig(config).forEach(checkInputs);
+}
+
+/** A deploy orders a table's writer and its reader by itself. In a pipeline only `after` does, or they would race. */
+function checkPipelineOrder(jobs: readonly Job[], bucket: string): void {
+  const asIfDeployed = (first?: string): Job[] =>
+    jobs.filter((job) => pipelineOf(job) === first).map(({ schedule: _, ...job }) => job);
+  for (const first of new Set(jobs.flatMap((job) => pipelineOf(job) ?? [])))
+    for (const { job, after } of inWritingOrder(asIfDeployed(first), bucket)) {
+      const writer = after.find((name) => !job.after.includes(name));
+      const remedy = `${writer} writes one of its inputs in the same pipeline, and would run beside it; add ${writer}`;
+      if (writer) throw badProp(`job ${job.name}`, "after", job.after, remedy);
+    }
+}
+
+function checkWatched(jobs: readonly Job[], { cluster }: Config): void {
+  const follower = jobs.find(({ schedule }) => schedule?.pipeline?.after.length);
+  if (!follower || !cluster?.nodeSelector || cluster.watcher) return;
+  const remedy = `the watcher starts ${follower.name} after the jobs before it, and this cluster has none; set it to true`;
+  throw badProp("config", "cluster.watcher", cluster.watcher, remedy);
 }
 
 function checkSettings(job: Job): void {

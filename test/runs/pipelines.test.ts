@@ -5,6 +5,7 @@ import { jobStatuses } from "../../cli/operate/status";
 import { statusText } from "../../cli/operate/status-text";
 import { defineJob } from "../../model/job";
 import { dayIn, daysFrom } from "../../model/job/dates";
+import { grantsOf } from "../../model/job/locations";
 import { inRunOrder } from "../../model/job/order";
 import { PIPELINE_RUN_LABEL } from "../../model/pipeline-run";
 import { isFinished } from "../../model/spark/application";
@@ -407,15 +408,19 @@ test("a deploy is refused while it would take a job or a result from a pipeline 
   const [left, right] = await pass();
   await finish(left);
   await pass();
-  const problem = async (jobs, outputs = jobs) =>
-    (await probe({ cluster, namespace: MAIN, jobs, grants: outputs.map((job) => `s3://${BUCKET}/${job}`) })).problem;
-  const all = Object.keys(DIAMOND);
-  expect(await problem(all)).toBe("");
-  expect(await problem(["clean", "left", "right"])).toMatch(/^job join: this deploy would remove the job before/);
-  expect(await problem(all, ["clean", "lef", "right", "join"])).toMatch(/^job join: .* the result of left away/);
+  const problem = async (graph) => {
+    const grants = jobsOf(graph).flatMap((job) => grantsOf(job, BUCKET));
+    return (await probe({ cluster, namespace: MAIN, jobs: Object.keys(graph), grants })).problem;
+  };
+  const { join: _, ...withoutJoin } = DIAMOND;
+  expect(await problem(DIAMOND)).toBe("");
+  expect(await problem(withoutJoin)).toMatch(/^job join: this deploy would remove the job before/);
+  expect(await problem({ ...DIAMOND, left: { ...DIAMOND.left, output: "lef" } })).toMatch(
+    /^job join: .* the result of left away/,
+  );
   await fail(right, "oops");
   await pass();
-  expect(await problem([])).toBe("");
+  expect(await problem({})).toBe("");
 });
 
 test("status shows the tree, who waits for whom, and a result whose input has changed since", async () => {

@@ -4,6 +4,7 @@ import { isDated } from "../../model/job/dates";
 import { inRunOrder } from "../../model/job/order";
 import { jobsAfter, jobsBefore, pipelineOf, runOnce } from "../../model/job/pipeline";
 import { peak } from "../../model/sizing/peak";
+import { checkConfig } from "../../model/spark/check";
 import { resources, synthConfig } from "../../testing";
 import { graphOf } from "../support/graph";
 
@@ -46,6 +47,23 @@ test.each([
   [[job("a", NIGHTLY), job("b", { after: ["a"], params: { day: "{date-x}" } })], /write \{date\}/],
 ])("a config that could not run as written is refused: %#", (jobs, message) => {
   expect(() => defineConfig({ jobs })).toThrow(message);
+});
+
+test("a job that reads what another of its pipeline writes must come after it", () => {
+  const rows = { rows: { table: "db.rows" } };
+  const check = (after) => {
+    const writer = job("b", { after: ["a"], outputs: rows });
+    checkConfig(defineConfig({ jobs: [job("a", NIGHTLY), writer, job("c", { after, inputs: rows })] }));
+  };
+  expect(() => check(["a"])).toThrow(/job c: .*would run beside it; add b/);
+  check(["b"]);
+});
+
+test("a pipeline is refused on a cluster that has no watcher to start its jobs", () => {
+  const check = (watcher) =>
+    checkConfig(defineConfig({ name: "ml", cluster: { name: "theirs", nodeSelector: { pool: "a" }, watcher }, jobs }));
+  expect(() => check(false)).toThrow("the watcher starts score");
+  check(true);
 });
 
 test("to run once, all of a pipeline gets the date that any of its jobs is given", () => {
