@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 from zipfile import ZipFile
 
@@ -13,6 +13,7 @@ from sparkyard import files, progress
 
 from .bundle import Bundle
 from .measuring import mark_lines
+from .warm_up import load_kubernetes_client, loading_sql
 
 SIZES = ("cores", "memory", "memoryOverhead")
 SCALING = ("enabled", "minExecutors", "maxExecutors", "initialExecutors")
@@ -40,6 +41,8 @@ def submit(setting: str, value: str) -> None:
 
 
 def prepare(bundle: Bundle, warehouse: str, *, is_python: bool) -> None:
+    if submitted("spark.master").startswith("k8s:"):
+        load_kubernetes_client()
     shipped = bundle.link_files()
     if is_python:
         # An archive, unlike a zip on the import path, is a folder on executors as it is here.
@@ -86,7 +89,8 @@ def _adapt_pyspark(bundle: Bundle, shipped: dict[str, list[str]]) -> None:
         if (number := next(contexts)) > 1:
             for setting in filter(submitted, UNIQUE):
                 conf.set(setting, f"{submitted(setting)}-{number}")
-        return start(context, conf)
+        with loading_sql() if number == 1 and context.master.startswith("k8s:") else nullcontext():
+            return start(context, conf)
 
     def initialize_with_bundle(context: Any, *arguments: Any, **named: Any) -> None:
         initialize(context, *arguments, **named)
