@@ -47,8 +47,13 @@ export async function query({ config, results, catalog, copies = {}, s3 }: Data,
   };
   const log = asked.verbose ? undefined : join(scratch, "log");
   const request = join(scratch, "request.json");
-  const { PYTHONPATH, ...inherited } = submitEnv(spark, `${WORKING_JVM} ${classes.option}`);
-  const env = { SPARK_LOCAL_IP: "127.0.0.1", ...inherited, ...s3?.env, PYTHONPATH: packagePath("jobs/lib") };
+  const jvm = `${WORKING_JVM} ${classes.option} -XX:-UsePerfData "-Djava.io.tmpdir=${scratch}"`;
+  const env = {
+    SPARK_LOCAL_IP: "127.0.0.1",
+    ...submitEnv(spark, jvm),
+    ...s3?.env,
+    PYTHONPATH: packagePath("jobs/lib"),
+  };
   try {
     const { text, format } = asked;
     await writeFile(request, JSON.stringify({ conf, log, results, tables: copies, query: text, format }));

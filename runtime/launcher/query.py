@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pyspark import SparkContext
 from pyspark.sql import SparkSession
 from sparkyard import JobError
 from sparkyard_launcher.sql.console import Console
@@ -80,5 +81,9 @@ if __name__ == "__main__":
     status = main(json.loads(Path(sys.argv[1]).read_bytes()))
     with suppress(BrokenPipeError):
         sys.stdout.flush()
-    # Python's own exit would wait for rows that are still on their way. The JVM ends when this process does.
+    # All that the JVM has written goes with the command's folder, and an orderly end would wait for running tasks.
+    gateway: Any = SparkContext._gateway
+    if gateway:
+        gateway.proc.kill()
+        gateway.proc.wait()
     os._exit(status)
