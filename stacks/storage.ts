@@ -14,7 +14,7 @@ import type { PreviewRecord } from "../model/records";
 import { deployScopes } from "../model/tenants";
 import { awsAccess } from "../runtime/clients/aws";
 import { sharerOf } from "../runtime/deploy/dependents";
-import { sourcesOf } from "../runtime/deploy/sources";
+import { sourcesOf } from "../runtime/deploy/sources/declared";
 import { SparkyardStack, type StackProps } from "./base";
 
 /** An environment's bucket and image. It deploys first, so it also holds the checks that spare a doomed deploy. */

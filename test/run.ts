@@ -1,4 +1,4 @@
-/** `npm test [-- SUITE... [-- ARGS]]`: installs what the suites need and runs them, two at a time. */
+/** `npm test [-- SUITE... [-- ARGS]]`: installs what the suites need and runs them, three at a time. */
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -17,7 +17,7 @@ const [names, extra] = ((args) =>
 const jest = (folder: string) => ["jest", "--roots", `test/${folder}`, "--runInBand", ...extra];
 const inSandbox = (...args: string[]) => ["node", "bin/sparkyard.cjs", "sandbox", ...args];
 
-/** The longest come first, so that both lanes end at about the same time. */
+/** The longest come first, so that all lanes end at about the same time. */
 const SUITES: Record<string, string[][]> = {
   deploy: [inSandbox("--", ...jest("deploy"))],
   upgrade: [inSandbox("--", ...jest("upgrade"))],
@@ -88,7 +88,7 @@ async function main() {
     JAVA_HOME,
     PATH: [packagePath("node_modules/.bin"), join(python, "bin"), process.env.PATH].join(delimiter),
   };
-  const lane = pLimit(2);
+  const lane = pLimit(3);
   const results = await Promise.all(chosen.map((name) => lane(runSuite, name, env, chosen.length === 1)));
   if (chosen.length > 1) console.log(`\n${results.map(({ verdict }) => verdict).join("\n")}`);
   const failed = results.filter(({ passed }) => !passed).length;

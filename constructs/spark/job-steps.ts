@@ -13,7 +13,7 @@ import { applicationSpec, type Placement } from "../../model/spark/manifest";
 import type { OtherNodes } from "../../model/spark/nodes";
 import { applicationObject, type RunSettings } from "../../model/spark/object";
 import type { Connection } from "../../runtime/clients/kube";
-import { sourcesOf } from "../../runtime/deploy/sources";
+import { sourcesOf } from "../../runtime/deploy/sources/declared";
 import { Account } from "../terraform/account";
 import { noProblem, Probe, Step } from "../terraform/steps";
 import { AdoptedManifest } from "./adopted-manifest";

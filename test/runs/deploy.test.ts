@@ -15,7 +15,7 @@ import { connect, paths } from "../../runtime/clients/kube";
 import { listObjects } from "../../runtime/clients/s3";
 import { probe } from "../../runtime/deploy/probes/job";
 import { probe as spareScheduledRuns } from "../../runtime/deploy/probes/scheduled-runs";
-import { sourcesOf } from "../../runtime/deploy/sources";
+import { sourcesOf } from "../../runtime/deploy/sources/declared";
 import { step as stage } from "../../runtime/deploy/steps/stage";
 import { claimUploads, tidy } from "../../runtime/deploy/steps/tidy";
 import { pathOf } from "../../runtime/runs/applications";

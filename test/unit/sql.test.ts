@@ -6,7 +6,7 @@ import { runInOrder } from "../../cli/run/upstream";
 import { defineConfig } from "../../model/config";
 import { defineJob } from "../../model/job";
 import { checkScript } from "../../model/job/sql";
-import { sourcesOf } from "../../runtime/deploy/sources";
+import { sourcesOf } from "../../runtime/deploy/sources/declared";
 
 const dir = mkdtempSync(join(tmpdir(), "sparkyard-sql-"));
 afterAll(() => rmSync(dir, { recursive: true }));

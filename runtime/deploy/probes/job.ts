@@ -12,7 +12,8 @@ import { isFinal, isOfSchedule, objectsOf, stateOf } from "../../runs/applicatio
 import { outcome } from "../../runs/outcome";
 import { isManual } from "../../runs/scheduled";
 import { isOverdue } from "../../runs/stop";
-import { asProblem, type FoundSources, findSources, keyOf, type Sources } from "../sources";
+import { asProblem, type FoundSources, findSources, keyOf } from "../sources";
+import type { Sources } from "../sources/declared";
 
 /** A job in its environment. */
 export interface Deployed {

@@ -13,7 +13,8 @@ import { type Sharer, strandedProblems } from "../dependents";
 import { joinProblems } from "../joining";
 import { bucketTag } from "../previews";
 import { checkReplacements, type StackJson, type StackToCheck, TRIAL } from "../replacements";
-import { asProblem, findSources, type Sources } from "../sources";
+import { asProblem, findSources } from "../sources";
+import type { Sources } from "../sources/declared";
 import { bucketProblems, recorded, stateProblems } from "../state";
 import { readState } from "../state-store";
 
