@@ -20,8 +20,10 @@ import {
 import { CreateTopicCommand, SNSClient, SubscribeCommand } from "@aws-sdk/client-sns";
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from "@aws-sdk/client-sqs";
 import pLimit from "p-limit";
+import { dollars, duration } from "../../cli/format";
 import { previewNamed } from "../../model/environment";
 import { copiedDatabase } from "../../model/job/copies";
+import { lastCostKey } from "../../model/measurement";
 import { listObjects, readJson, s3Client } from "../../runtime/clients/s3";
 import { StateStore } from "../../runtime/deploy/state-store";
 import {
@@ -355,7 +357,13 @@ test("the team's role can use the other commands", async () => {
 });
 
 test("the pull request has one comment, with the plan, the cost and the metrics that compare prints", async () => {
+  const costs = await Promise.all(
+    [MAIN_BUCKET, bucketOf(b)].map((bucket) => until(() => readJson(s3, `s3://${bucket}/${lastCostKey("score")}`))),
+  );
   const compared = await succeeds(owner.sparkyard("preview", "compare", b.name));
+  expect(compared).toContain(`| Time | ${costs.map(({ seconds }) => duration(seconds)).join(" | ")} |`);
+  expect(costs).toMatchObject([{ usd: expect.any(Number) }, { usd: expect.any(Number) }]);
+  expect(compared).toContain(`| Estimated cost | ${costs.map(({ usd }) => dollars(usd)).join(" | ")} |`);
   const metrics = "| `rmse` | 4 | 3 | -1 (-25%) |\n| `rows` | `full.csv` | `small.csv` |";
   expect(compared).toContain(metrics);
   expect(github.comments).toHaveLength(1);
