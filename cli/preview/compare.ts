@@ -36,7 +36,13 @@ export async function compareWithMain(preview: Deployed): Promise<string> {
     const [run] = await listOfJob(kube, paths.applications(preview.env.namespace), job.name);
     const deployed = { fingerprint: run?.metadata.labels?.[FINGERPRINT_LABEL] };
     const section = comparison(job.name, await sideOf(main, inMain), await sideOf(preview, job, deployed));
-    const same = JSON.stringify([job.inputs, job.params]) === JSON.stringify([inMain.inputs, inMain.params]);
+    // As declared, since an input that only follows another job's copy is no difference.
+    const { inputs, params, preview: own } = preview.config.jobs[i] as Job;
+    const inPreview = [
+      { ...inputs, ...own?.inputs },
+      { ...params, ...own?.params },
+    ];
+    const same = !own?.date && JSON.stringify(inPreview) === JSON.stringify([inputs, params]);
     return same ? section : `${section}\n\nThe preview has its own inputs or parameters.`;
   });
   return (await Promise.all(sections)).join("\n\n") || "The config has no jobs.";
