@@ -26,7 +26,7 @@ const CASES: Record<string, Case> = {
 };
 
 /** Cases that are programs of their own in this folder. Each takes `--rounds` and prints its own table. */
-const PROGRAMS: readonly string[] = ["synth"];
+const PROGRAMS: readonly string[] = ["tpch", "pod-start", "synth"];
 
 const FILES = {
   usual: USUAL,
