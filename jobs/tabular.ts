@@ -13,7 +13,8 @@ export function tabularJob(name: string, largeExecutors: number): JobProps {
     inputs: { input: { sample: packagePath("jobs", name, "sample.ts") } },
     fileParams: { model: {} },
     driver: small,
-    executors: { ...small, count: 2 },
+    // Beside Python, an executor holds the JVM that reads byte ranges.
+    executors: { ...small, memoryOverhead: "1536m", count: 2 },
     large: {
       driver: published,
       executors: { ...published, count: largeExecutors },

@@ -111,7 +111,7 @@ def main(flags: argparse.Namespace, scratch: Path) -> None:
     worker = Worker(model, detector, flags.threshold, flags.output, counted)
     made = read_ranges(context, tasks, lambda each: [Range(each.file.uri, 0, each.file.size)], worker.run)
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(write_files, made, flags.output)
+        writing = pool.submit(write_files, made)
         while not wait([writing], PROGRESS_SECONDS).done:
             progress(f"{counted.value.decoded:,} of {len(photos):,} photos done")
     writing.result()

@@ -124,9 +124,10 @@ describeWithData("the example pipeline", () => {
     await succeeds(project.sparkyard("rerun", "clean", "--date", dates.join(".."), "--downstream"));
 
     const query = `
-      select day, count(*) as trips, count(distinct trip_id) as ids, count(prediction) as scored,
-        (select sum(pickups) from mobility.hourly as h where h.day = t.day) as summed
-      from mobility.trips as t left join score using (trip_id) group by day`;
+      select day, summed, count(*) as trips, count(distinct trip_id) as ids, count(prediction) as scored
+      from mobility.trips left join score using (trip_id)
+        join (select day, sum(pickups) as summed from mobility.hourly group by day) using (day)
+      group by all`;
     const found = JSON.parse(await succeeds(project.sparkyard("sql", "--json", query)));
     const wanted = dates.map((date) => {
       const [day, trips] = [`2014-05-${date.slice(8)}`, pickupsOn(date)];

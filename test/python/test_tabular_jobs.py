@@ -243,7 +243,7 @@ def test_executors_read_ranges_and_write_files_of_any_name(spark, tmp_path, sche
         return [(each.uri.replace(str(tmp_path), f"{tmp_path}/out"), next(contents)) for each in ranges]
 
     for _ in range(2):
-        write_files(read_ranges(spark.sparkContext, tasks, lambda each: [each], copy), f"{scheme}{tmp_path}/out")
+        write_files(read_ranges(spark.sparkContext, tasks, lambda each: [each], copy))
     written = {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir() if path.suffix != ".crc"}
     assert written == {name: b"234", "empty": b""}
 

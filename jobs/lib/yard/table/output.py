@@ -45,7 +45,7 @@ def write_predictions(tables: "RDD[tuple[pa.Table, Array | None]]", predict: Pre
         for table in _gathered(predicted(*each) for each in some):
             yield next(names), _parquet(table) if flags.format == "parquet" else csv_lines(table.columns)
 
-    write_files(tables.mapPartitionsWithIndex(files), flags.output)
+    write_files(tables.mapPartitionsWithIndex(files))
     total: Array = sums.value
     return total
 
