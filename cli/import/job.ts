@@ -131,7 +131,7 @@ function* doubtsAbout({ key, value }: Setting): Generator<string> {
   if (/\$[\w{(]|`.*`|\{\{.*\}\}|<[A-Z_]+>/.test(value)) yield "it looks like a variable, and nothing fills it in";
   if (key === "program") return;
   if (/\bs3[an]?:\/\//.test(value))
-    yield "a job may use only the S3 locations that it declares; add it to inputs or output, and in args write {NAME}";
+    yield "a job may use only the S3 locations that it declares; add it to inputs or outputs, and in args write {NAME}";
   else if (/^(hdfs|gs|abfss?|wasbs?|dbfs):/.test(value))
     yield "pods read S3; move the data there, and add it to inputs";
   else if (/^(local|file):|(^|[=:, ])\/\w/.test(value) && !/^spark\.(metrics|kubernetes)\./.test(key))

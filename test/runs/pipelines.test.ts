@@ -1,6 +1,10 @@
 /** Pipelines, with the test playing the operator and the drivers. */
+
 import { randomBytes } from "node:crypto";
+import { CreateDatabaseCommand, CreateTableCommand } from "@aws-sdk/client-glue";
+import { PutObjectCommand } from "@aws-sdk/client-s3";
 import { cancelRequested, follow, startBackfill, startDownstream } from "../../cli/operate/backfill";
+import { changedInputs } from "../../cli/operate/stale";
 import { jobStatuses } from "../../cli/operate/status";
 import { statusText } from "../../cli/operate/status-text";
 import { defineJob } from "../../model/job";
@@ -10,6 +14,7 @@ import { inRunOrder } from "../../model/job/order";
 import { PIPELINE_RUN_LABEL } from "../../model/pipeline-run";
 import { isFinished } from "../../model/spark/application";
 import { dateOf, settingsOf } from "../../model/spark/object";
+import { glueBeside } from "../../runtime/clients/glue";
 import { connect, KubeError, paths } from "../../runtime/clients/kube";
 import { probe } from "../../runtime/deploy/probes/scheduled-runs";
 import { objectsOf, pathOf } from "../../runtime/runs/applications";
@@ -450,4 +455,18 @@ test("status shows the tree, who waits for whom, and a result whose input has ch
   await fail(c, "oops");
   await pass();
   expect(await status()).toMatch(/│ +out of date: a changed.*d +MISSED\n +For \S+: It comes after c/s);
+});
+
+test("a result is out of date once a table that it read has another snapshot, unless its own job wrote that", async () => {
+  const [before, now] = ["9007199254740992", "9007199254740993"];
+  const Body = `{"current-snapshot-id": ${now}}`;
+  await s3.send(new PutObjectCommand({ Bucket: BUCKET, Key: "trips/v2.metadata.json", Body }));
+  const Parameters = { table_type: "ICEBERG", metadata_location: `s3://${BUCKET}/trips/v2.metadata.json` };
+  await glueBeside(s3).send(new CreateDatabaseCommand({ DatabaseInput: { Name: "city" } }));
+  await glueBeside(s3).send(
+    new CreateTableCommand({ DatabaseName: "city", TableInput: { Name: "trips", Parameters } }),
+  );
+  const at = (snapshot) => ({ tables: { "city.trips": snapshot } });
+  const records = [{ read: at(before) }, { read: at(now) }, { read: at(before), wrote: at(now) }];
+  expect(await Promise.all(records.map((record) => changedInputs(s3, record)))).toEqual([["city.trips"], [], []]);
 });

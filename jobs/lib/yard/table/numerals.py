@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from yard.table.flaw import Flaw
 
-_MISSING = ["", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?", "."]
+MISSING = ["", "NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?", "."]
 _CURRENCY = "[$€£¥]"
 _SPACING = "[ '\u2019]"
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
@@ -50,7 +50,7 @@ def decimal_mark(rows: Iterable[Iterable[str]]) -> str | None:
 def trimmed(texts: pa.Array) -> pa.Array:
     """Without padding, and null where the text stands for a missing value."""
     texts = pc.utf8_trim(texts, ' \t"\u00a0')
-    return pc.if_else(pc.is_in(texts, pa.array(_MISSING)), None, texts)
+    return pc.if_else(pc.is_in(texts, pa.array(MISSING)), None, texts)
 
 
 def to_numbers(name: str, texts: pa.Array, notation: Notation) -> pa.Array:

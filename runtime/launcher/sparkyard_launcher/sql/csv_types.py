@@ -2,12 +2,13 @@
 
 from pyspark.sql import Column
 from pyspark.sql import functions as sql
+from yard.table.numerals import MISSING
 
 WHOLE, NUMBER, DATE, TIME, BOOLEAN, TEXT = (2**bit for bit in range(6))
 # Not as Spark reads it; a number such as 1.234; and a date such as 1/2/2027, with what it shows of its order.
 SPELT, DOUBTFUL, EITHER_FIRST, DAY_FIRST, MONTH_FIRST, MONTH_NAMED = (2**bit for bit in range(6, 12))
 
-NO_VALUE = ["NA", "N/A", "n/a", "na", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-", "?", "."]
+
 # 00501 and +15550100 are codes, and more digits would not fit.
 SIGN, DIGITS = r"(?!\+\d{7,}$)[+-]?", r"(0|[1-9]\d{0,17})"
 EXPONENT = r"([eE][+-]?\d+)?"
@@ -34,7 +35,7 @@ def kind_of(value: Column, mark: Column) -> Column:
 
     dated = sql.when(value.contains(":"), TIME).otherwise(DATE)
     return (
-        sql.when(value.isNull() | value.isin(NO_VALUE), 0)
+        sql.when(value.isNull() | value.isin(MISSING), 0)
         .when(value.rlike(f"^{SIGN}{DIGITS}$"), WHOLE)
         .when((mark == ".") & value.rlike(rf"^{SIGN}({DIGITS}\.\d*|\.\d+){EXPONENT}$"), NUMBER)
         .when(is_date(f"{YEAR}-{MONTH}-{DAY}"), dated)
@@ -57,7 +58,7 @@ def is_doubtful(kinds: int) -> bool:
 
 def typed(value: Column, mark: Column, kinds: int) -> Column:
     """A column stays text unless one type holds all of its values."""
-    present = sql.when(~value.isin(NO_VALUE), value)
+    present = sql.when(~value.isin(MISSING), value)
     found = kinds & (SPELT - 1)
     if found == BOOLEAN:
         return present.cast("boolean")
