@@ -34,15 +34,18 @@ export interface StacksOptions {
 
 export interface Stacks {
   readonly storage: StorageStack;
-  /** Only the main of a cluster's owner has these two, so nothing done to another environment can change them. */
+  /** Present, like `platform`, only in main of a project that builds its own cluster. */
   readonly cluster?: ClusterStack;
   readonly platform?: PlatformStack;
-  /** In main, with `cluster.watcher`. */
+  /** Present only in main of a project that sets `cluster.watcher`. */
   readonly watcher?: WatcherStack;
   readonly jobs: JobsStack;
 }
 
-/** Adds one environment's stacks to a cdktf app. Their state is made ready when cdktf has the app synthesized. */
+/**
+ * Adds one environment's stacks to a cdktf app. Before Terraform runs, `app.synth()` creates the state bucket if
+ * needed.
+ */
 export function addStacks(app: Construct, given: Config, options: StacksOptions = {}): Stacks {
   const { sandbox = currentSandbox(), environment } = options;
   const env = environment === undefined ? currentEnvironment(given) : environmentNamed(environment, given);

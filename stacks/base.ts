@@ -20,17 +20,17 @@ export interface StackProps {
   readonly env: Environment;
   /** The result of `planFleet(config)`. */
   readonly fleet: Fleet;
-  /** The folder for this deployment's state, where the config has no `stateBucket`. */
+  /** The folder for Terraform's state, if the config keeps it on this machine. */
   readonly stateDir: string;
 
   /**
-   * Mistakes in the config that must stop a deploy, but not a synth or a destroy.
+   * Error messages that stop a deploy, but not a synth or a destroy.
    * @default none
    */
   readonly refusals?: readonly string[];
 
   /**
-   * Those that stop it only while the cluster does not exist.
+   * Error messages that stop a deploy only if the cluster does not exist yet.
    * @default none
    */
   readonly newClusterRefusals?: readonly string[];

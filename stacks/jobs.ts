@@ -19,7 +19,7 @@ import type { Connection } from "../runtime/clients/kube";
 import { SparkyardStack, type StackProps } from "./base";
 import { namespaceProps, roleProps } from "./environment";
 
-/** An environment's namespace, its identity and its jobs. */
+/** An environment's namespace, its service account and IAM role, and its jobs. */
 export class JobsStack extends SparkyardStack {
   readonly namespace: SparkNamespace;
   readonly serviceAccount: SparkServiceAccount;

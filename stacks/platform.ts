@@ -17,7 +17,7 @@ import { nodePrices } from "../model/sizing/share";
 import { deployScopes } from "../model/tenants";
 import { SparkyardStack, type StackProps } from "./base";
 
-/** What a project's environments share on any cluster: the watcher, and the rights of those who deploy them. */
+/** The watcher, and the Kubernetes permissions of the roles that deploy a project's environments. */
 export class WatcherStack extends SparkyardStack {
   readonly watcher: Watcher;
   protected readonly cluster: ExistingCluster;
@@ -51,7 +51,7 @@ export class WatcherStack extends SparkyardStack {
   }
 }
 
-/** The services of a cluster that Sparkyard built. */
+/** The operator, the autoscaler, the history server and the watcher, on a cluster that Sparkyard built. */
 export class PlatformStack extends WatcherStack {
   readonly operator: SparkOperator;
   readonly autoscaler: ClusterAutoscaler;

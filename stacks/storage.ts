@@ -17,7 +17,7 @@ import { sharerOf } from "../runtime/deploy/dependents";
 import { sourcesOf } from "../runtime/deploy/sources/declared";
 import { SparkyardStack, type StackProps } from "./base";
 
-/** An environment's bucket and image. It deploys first, so it also holds the checks that spare a doomed deploy. */
+/** An environment's bucket and image. It deploys first, so it also runs the checks that can stop a deploy early. */
 export class StorageStack extends SparkyardStack {
   readonly data: DataBucket;
   readonly image: SparkImage;

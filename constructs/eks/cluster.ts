@@ -20,8 +20,10 @@ import type { Subnets } from "./network";
 import { GravitonNodes, type NodeHost, type NodeShape } from "./nodes";
 
 export interface SparkClusterProps {
+  /** The cluster's name. */
   readonly name: string;
 
+  /** The subnets that the cluster and its nodes use, such as a `Network`. */
   readonly network: Subnets;
 
   /** @default "1.36" */
@@ -46,13 +48,13 @@ export interface SparkClusterProps {
   readonly systemNodes?: NodeShape & { readonly count: number };
 
   /**
-   * Where images come from. If that is an ECR pull-through cache, nodes may fill it.
+   * A private mirror of the images. If it is an ECR pull-through cache, the nodes are allowed to fill it.
    * @default none
    */
   readonly mirror?: Mirror;
 
   /**
-   * Names an IAM role after its purpose.
+   * Returns the name of the IAM role for each purpose.
    * @default `<name>-<purpose>`
    */
   readonly roleName?: (purpose: string) => string;

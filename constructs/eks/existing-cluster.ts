@@ -12,7 +12,8 @@ export interface ExistingClusterProps {
 }
 
 /**
- * An EKS cluster found by name, so that a stack needs no other stack's state, and the providers that reach it.
+ * Looks up an EKS cluster by name, without reading another stack's state, and can add the Kubernetes and Helm providers
+ * for it.
  *
  * @example
  * const cluster = new ExistingCluster(stack, "eks", { name: "analytics" });

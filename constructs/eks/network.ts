@@ -32,12 +32,15 @@ export interface Subnets {
 export interface NetworkProps {
   readonly name: string;
 
-  /** @default "10.42.0.0/16" */
+  /**
+   * The VPC's address range.
+   * @default "10.42.0.0/16"
+   */
   readonly cidr?: string;
 }
 
 /**
- * A VPC with private subnets in two zones, one NAT gateway, and an endpoint that keeps S3 traffic off it.
+ * A VPC with private subnets in two zones, one NAT gateway, and an S3 endpoint so that S3 traffic bypasses the gateway.
  *
  * @example
  * const network = new Network(this, "network", { name: "analytics", cidr: "10.60.0.0/16" });

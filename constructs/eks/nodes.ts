@@ -60,7 +60,7 @@ export interface NodeShape {
   readonly instanceTypes?: readonly string[];
 
   /**
-   * Types that the catalogue lacks.
+   * Descriptions of instance types that Sparkyard does not know.
    * @default none
    */
   readonly describedTypes?: DescribedTypes;
@@ -81,9 +81,10 @@ export interface NodeShape {
 export interface GravitonNodesProps extends NodeShape {
   readonly cluster: NodeHost;
 
-  /** What jobs give as their `nodeGroup`. */
+  /** The group's name, which jobs give as their `nodeGroup`. */
   readonly name: string;
 
+  /** The most nodes that the group may grow to. */
   readonly maxNodes: number;
 
   /**
@@ -92,7 +93,10 @@ export interface GravitonNodesProps extends NodeShape {
    */
   readonly alwaysOn?: boolean;
 
-  /** @default false */
+  /**
+   * Use Spot instances.
+   * @default false
+   */
   readonly spot?: boolean;
 
   /**
@@ -102,7 +106,7 @@ export interface GravitonNodesProps extends NodeShape {
   readonly zone?: number;
 
   /**
-   * The storage that pods may request on a node, which the autoscaler cannot see while the group is empty.
+   * The disk space that pods may request on a node. The autoscaler needs to be told this to grow the group from zero.
    * @default 80% of the disk
    */
   readonly scratchGiB?: number;

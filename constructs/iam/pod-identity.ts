@@ -31,14 +31,20 @@ export interface PodIdentityProps extends ClusterProps {
   /** @default `<cluster>-<namespace>-<serviceAccount>-<region>`, shortened to fit */
   readonly roleName?: string;
 
-  /** @default none, until something is granted */
+  /**
+   * The role's permissions.
+   * @default none, until something is granted
+   */
   readonly statements?: readonly Statement[];
 
-  /** @default the account's */
+  /**
+   * The role's permissions boundary.
+   * @default the account's
+   */
   readonly boundary?: Boundary;
 
   /**
-   * A role to use as it is. No statement or grant changes it.
+   * An existing role to use instead of creating one. Statements and grants do not change it.
    * @default none
    */
   readonly existingRoleArn?: string;

@@ -28,7 +28,7 @@ const DESCRIBE = [
 const NEWEST_RELEASE = "1.36";
 
 export interface ClusterAutoscalerProps extends ServiceProps {
-  /** The cluster's minor version. The autoscaler's matches it, as far as its releases go. */
+  /** The cluster's minor version. The autoscaler uses the matching release, or the newest that Sparkyard knows. */
   readonly kubernetesVersion: string;
 
   /** @default none */

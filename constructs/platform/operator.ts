@@ -10,13 +10,13 @@ import { Chart } from "./chart";
 
 export interface SparkOperatorProps {
   /**
-   * A `SparkCluster` or an `ExistingCluster` to install after.
+   * The `SparkCluster` or `ExistingCluster` that must exist before the operator is installed.
    * @default none
    */
   readonly cluster?: { readonly name: string };
 
   /**
-   * Merged over Sparkyard's chart values.
+   * Helm values to merge over Sparkyard's own.
    * @default none
    */
   readonly values?: object;
@@ -29,7 +29,8 @@ export interface SparkOperatorProps {
 }
 
 /**
- * Kubeflow's Spark operator, serving every `SparkNamespace`. Jobs go in a later stack, since their plan needs its CRDs.
+ * Kubeflow's Spark operator, which watches every `SparkNamespace`. Put jobs in a later stack, because Terraform needs
+ * the operator's CRDs to plan them.
  *
  * @example
  * new SparkOperator(this, "operator", { cluster, values: { controller: { logLevel: "debug" } } });

@@ -37,31 +37,37 @@ const TEND_RUNS = [
 ];
 
 export interface WatcherProps extends ServiceProps, BucketProps {
-  /** @default none */
+  /**
+   * The SNS topic to notify when a run fails, overruns or is missed.
+   * @default none
+   */
   readonly alerts?: Config["alerts"];
 
   /** @default none */
   readonly mirror?: Mirror;
 
   /**
-   * Each node group's hourly price and what a node offers, by the group's name.
+   * For each node group, a node's hourly price and capacity. The watcher estimates each run's cost from them.
    * @default none, so that runs are recorded without a cost
    */
   readonly prices?: WatcherSettings["prices"];
 
-  /** @default none */
+  /**
+   * Tolerations for the watcher's own pod.
+   * @default none
+   */
   readonly tolerations?: NonNullable<Config["cluster"]>["tolerations"];
 
   /**
-   * The project that it belongs to, and those that it serves.
+   * The project that the watcher belongs to, and the environments and teams that it looks after.
    * @default a project named like the cluster, with its previews and no other environment or team
    */
   readonly serves?: Served & { readonly project: string; readonly namespace: string };
 }
 
 /**
- * Holds runs to their deadlines, keeps each one's log and how its pods ended, and tells a topic of those that go wrong.
- * An alarm of AWS's own tells the same topic if the watcher itself falls silent, as it would with the cluster.
+ * A pod that saves each run's record and log, sends alerts, enforces deadlines and starts the jobs of pipelines. With
+ * `alerts`, a CloudWatch alarm notifies the same topic if the watcher itself stops working.
  *
  * @example
  * new Watcher(this, "watcher", { cluster, bucket, alerts: { topic: alerts.arn } });

@@ -20,6 +20,7 @@ import type { SparkNamespace } from "./namespace";
 import type { SparkServiceAccount } from "./service-account";
 
 export interface SparkJobProps extends BucketProps {
+  /** The result of `defineJob`. */
   readonly job: Job;
 
   /** A `SparkNamespace`, or the name of one that has a `spark` service account. */
@@ -35,13 +36,13 @@ export interface SparkJobProps extends BucketProps {
   readonly cluster?: { readonly name?: string; readonly connection: Connection };
 
   /**
-   * The account to grant what the job declares.
+   * The service account that is granted access to the job's inputs, outputs and secrets.
    * @default that of the namespace; none if that is given by name
    */
   readonly serviceAccount?: SparkServiceAccount;
 
   /**
-   * A label of the job's pods, for cost reports.
+   * The value of the environment label on the job's pods, for cost reports.
    * @default none
    */
   readonly environment?: string;
@@ -59,7 +60,8 @@ export interface SparkJobProps extends BucketProps {
   readonly after?: readonly SparkJob[];
 
   /**
-   * All the jobs of the deploy. What one of them writes there is no part of this job's fingerprint.
+   * All the jobs of the deploy. Data that one of them writes is left out of this job's fingerprint, so that it does not
+   * cause a rerun on every deploy.
    * @default this job and those before it
    */
   readonly jobs?: readonly Job[];
@@ -72,7 +74,8 @@ export interface SparkJobProps extends BucketProps {
 }
 
 /**
- * One job in a deploy: it is uploaded, submitted and waited for, unless the cluster shows that it has completed as it is.
+ * Uploads a job, submits it and waits for it during the deploy, unless it has already completed with the same
+ * fingerprint. For a scheduled job, it installs the schedule.
  *
  * @example
  * const churn = defineJob({ name: "churn", program: "churn.py", inputs: { customers: "s3://acme-lake/customers/" } });

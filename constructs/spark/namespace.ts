@@ -28,7 +28,8 @@ export interface SparkNamespaceProps {
   readonly name: string;
 
   /**
-   * With a cluster, the namespace makes its `spark` service account, and its jobs need neither.
+   * If given, the namespace also creates its `spark` service account, and its jobs need no `cluster` or
+   * `serviceAccount`.
    * @default none
    */
   readonly cluster?: ExistingCluster;
@@ -58,14 +59,15 @@ export interface SparkNamespaceProps {
   readonly quota?: Quota;
 
   /**
-   * A group, and the ClusterRole that it gets in this namespace alone.
+   * A Kubernetes group, and the ClusterRole to bind it to in this namespace only.
    * @default none
    */
   readonly deployers?: { readonly group: string; readonly clusterRole: string };
 }
 
 /**
- * A namespace for Spark jobs. Its pods must meet the `restricted` standard, and only they can reach each other.
+ * A namespace for Spark jobs. Its pods must meet the `restricted` Pod Security Standard, and accept no traffic from
+ * other namespaces.
  *
  * @example
  * const team = new SparkNamespace(stack, "team", { cluster, name: "churn" });

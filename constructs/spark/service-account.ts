@@ -31,15 +31,16 @@ export interface SparkServiceAccountProps extends Partial<BucketProps>, Omit<Pod
   readonly namespace: SparkNamespace;
 
   /**
-   * Jobs to grant now, which takes `bucket`. A `SparkJob` that is given this account grants its own.
+   * Jobs whose inputs and outputs to grant, which also requires `bucket`. A `SparkJob` that uses this account adds its
+   * own grants.
    * @default none
    */
   readonly jobs?: readonly Job[];
 }
 
 /**
- * The `spark` service account, with its Kubernetes Role and its IAM role. A `SparkNamespace` that is given a cluster
- * makes one; make it yourself to choose the role.
+ * The `spark` service account, with its Kubernetes Role and its IAM role. A `SparkNamespace` that has a `cluster`
+ * creates one for you; create it yourself to choose the IAM role.
  *
  * @example
  * const shared = new SparkNamespace(stack, "shared", { name: "shared" });

@@ -15,20 +15,20 @@ export interface DataBucketProps {
   readonly name: string;
 
   /**
-   * Let a destroy delete the bucket with all that is in it. Otherwise Terraform refuses to.
+   * Lets a destroy delete the bucket and everything in it. Otherwise Terraform refuses.
    * @default false
    */
   readonly destroyData?: boolean;
 
   /**
-   * The ARN of the key for new objects.
+   * The ARN of the KMS key that encrypts new objects.
    * @default S3's own
    */
   readonly kmsKey?: string;
 }
 
 export interface BucketProps {
-  /** The bucket for programs, uploaded inputs, event logs and plain outputs, or its name. */
+  /** The bucket for programs, uploaded inputs, event logs and results: a `DataBucket`, or a bucket's name. */
   readonly bucket: DataBucket | string;
 
   /**
@@ -46,7 +46,7 @@ export function bucketOf({
 }
 
 /**
- * A private, encrypted, versioned bucket that answers only over TLS. No rule expires a current object.
+ * A private, encrypted, versioned bucket that accepts only TLS. Its lifecycle rules never delete a current object.
  *
  * @example
  * const lake = new DataBucket(stack, "lake", { name: "acme-lake" });

@@ -24,13 +24,13 @@ export interface ImageChoice {
   readonly settings?: SparkImageSettings;
 
   /**
-   * The jobs that it must be able to run. Tables and Comet each add jars.
+   * The jobs that will run from the image. If any uses a table or Comet, the jars for that are added.
    * @default none that need more jars
    */
   readonly jobs?: readonly Job[];
 
   /**
-   * That of the nodes.
+   * The processor architecture of the nodes.
    * @default "arm64"
    */
   readonly architecture?: Architecture;
@@ -44,14 +44,15 @@ export interface SparkImageProps extends ImageChoice {
   readonly destroyImages?: boolean;
 
   /**
-   * The only cluster that runs these images. Each push then removes those over a week old that nothing in it names.
+   * Give this if only one cluster uses the repository. Each push then deletes images that are over a week old and that
+   * nothing in the cluster uses.
    * @default none, and no image is removed
    */
   readonly clusterName?: string;
 
   /**
-   * The only namespace of that cluster that uses the repository.
-   * @default any may
+   * Give this if only one namespace of that cluster uses the repository.
+   * @default any namespace
    */
   readonly namespace?: string;
 }
@@ -76,7 +77,8 @@ export function imageUri(scope: Construct, choice: ImageChoice): string {
 }
 
 /**
- * An ECR repository, and the build and push of the image whenever it lacks it. A finished image is only checked.
+ * An ECR repository for the Spark image. The deploy builds and pushes the image if it is missing. With `settings.uri`,
+ * it only checks that image.
  *
  * @example
  * const image = new SparkImage(this, "image", {

@@ -9,24 +9,27 @@ import type { AwsAccess } from "../../runtime/clients/aws";
 /** What a company demands of everything in a stack. Give the first two to the stack's AWS provider as well. */
 export interface AccountRules {
   /**
-   * The only account that steps may work in.
+   * The AWS account's id. Uploads, image pushes and waits refuse credentials for any other account.
    * @default any
    */
   readonly account?: string;
 
   /**
-   * The ARN of a role for steps and Kubernetes tokens.
+   * The ARN of a role to assume for uploads, image pushes, waits and Kubernetes tokens.
    * @default the one that the stack's AWS provider assumes, if any
    */
   readonly assumeRole?: string;
 
   /**
-   * The ARN of the policy that bounds every role.
+   * The ARN of the permissions boundary to put on every role.
    * @default none
    */
   readonly permissionsBoundary?: string;
 
-  /** @default "/" */
+  /**
+   * The IAM path of every role and policy.
+   * @default "/"
+   */
   readonly rolePath?: string;
 }
 
@@ -43,7 +46,7 @@ const CREDENTIALS = [
 const rulesByStack = new WeakMap<TerraformStack, AccountRules>();
 
 /**
- * The account that a stack's AWS provider works in. All of it is known at plan time.
+ * Applies a company's rules to the IAM roles and deploy steps of a stack. Every value must be known at plan time.
  *
  * @example
  * new Account(stack, { permissionsBoundary: "arn:aws:iam::111122223333:policy/boundary", rolePath: "/data/" });

@@ -29,7 +29,7 @@ export type Principal = z.output<typeof principal>;
 
 export const companySettings = {
   /**
-   * The only account that deploys and commands may work in.
+   * Your AWS account's id. Deploys and commands refuse credentials for any other account.
    * @default that of the credentials
    */
   account: z
@@ -37,12 +37,12 @@ export const companySettings = {
     .regex(/^\d{12}$/, 'give twelve digits, such as "111122223333"')
     .optional(),
   /**
-   * The ARN of a role that deploys and commands assume. SPARKYARD_ASSUME_ROLE replaces it, and if empty removes it.
+   * The ARN of a role that deploys and commands assume. SPARKYARD_ASSUME_ROLE replaces it, or turns it off if empty.
    * @default none
    */
   assumeRole: roleArn.optional(),
   /**
-   * The ARN of the policy that bounds every role that Sparkyard creates.
+   * The ARN of the permissions boundary to put on every role that Sparkyard creates.
    * @default none
    */
   permissionsBoundary: policyArn.optional(),
@@ -55,7 +55,7 @@ export const companySettings = {
     .regex(/^\/([\w+=,.@-]+\/)*$/, 'give a path that starts and ends with /, such as "/data-platform/"')
     .default("/"),
   /**
-   * For every resource that takes tags, instances and volumes included.
+   * Tags for every resource that takes them, including instances and volumes. Changing them replaces the nodes.
    * @default none
    */
   tags: z
@@ -73,12 +73,12 @@ export const companySettings = {
    */
   viewers: z.array(principal).default([]),
   /**
-   * Where charts and images come from.
+   * A private mirror to pull Helm charts and images from.
    * @default their publishers
    */
   mirror: mirrorSchema.prefault({}),
   /**
-   * The SNS topic that hears of each failed, overdue or missed run in main, and its key if it is encrypted.
+   * The SNS topic to notify when a run in main fails, overruns or is missed. Give `kmsKey` if the topic is encrypted.
    * @default none
    */
   alerts: z.strictObject({ topic: topicArn, kmsKey: keyArn.optional() }).optional(),

@@ -30,15 +30,18 @@ export const bucketName = z
   .refine(unlikePreview, LIKE_PREVIEW);
 
 export const bucketSettings = z.strictObject({
-  /** @default "<name>-<environment>-<region>-<account>"; "spark-ml-demo-<account>-<region>" for a cluster's own main */
+  /**
+   * The bucket's name.
+   * @default "<name>-<environment>-<region>-<account>"; "spark-ml-demo-<account>-<region>" for a cluster's own main
+   */
   name: bucketName.optional(),
   /**
-   * Let `cdktf destroy` delete the bucket and all that is in it.
+   * Lets a destroy delete the bucket and everything in it.
    * @default false
    */
   destroyData: z.boolean().default(false),
   /**
-   * The ARN of the key that encrypts this bucket. Main's also encrypts those that name none.
+   * The ARN of the KMS key that encrypts the bucket. Main's key is also used by environments that name none.
    * @default S3's own
    */
   kmsKey: keyArn.optional(),
@@ -49,57 +52,66 @@ export const jobList = z.array(
 );
 
 const declared = z.strictObject({
-  /** @default main's */
+  /**
+   * Which sizes its jobs run with.
+   * @default main's
+   */
   profile: z.enum(["small", "large"]).optional(),
-  /** @default main's */
+  /**
+   * Its whole list of jobs. Use `changeJob` to vary one of main's.
+   * @default main's
+   */
   jobs: jobList.optional(),
   /**
-   * By variable, the secret that a job gets here in place of the one that it names.
-   * @default none, and a job goes without each secret that main uses
+   * For each environment variable, the secret that its jobs get in place of main's.
+   * @default none; its jobs never get main's secrets
    */
   secrets: secretsSchema.default({}),
   /**
    * IAM statements for its jobs.
-   * @default none, and a job goes without each statement that main has
+   * @default none; its jobs never get main's statements
    */
   policyStatements: statementsSchema.default([]),
   bucket: bucketSettings.prefault({}),
-  /** @default none; main's topic does not hear of this environment */
+  /**
+   * The SNS topic for this environment's alerts.
+   * @default none; its alerts never go to main's topic
+   */
   alerts: companySettings.alerts,
-  /** Added to main's. */
+  /** Tags to add to main's. */
   tags: companySettings.tags,
 });
 
 /** What a cluster's owner knows of one of a team's environments. The watcher uses nothing that the team itself says. */
 const admitted = z.strictObject({
-  /** The roles that may deploy it and run commands in it. */
+  /** The IAM roles that may deploy this environment and run commands in it. */
   roles: z.array(principal).default([]),
-  /** As in the team's config, where that names a bucket or a key. */
+  /** The team's bucket name and key, if its config sets them. The watcher saves the team's run records there. */
   bucket: bucketSettings.omit({ destroyData: true }).prefault({}),
-  /** As in the team's config. */
+  /** The same topic as in the team's config. The watcher sends the team's alerts there. */
   alerts: companySettings.alerts,
 });
 
 const team = admitted.extend({
   /** The roles that may deploy and run commands in all of the team's environments and previews. */
   roles: z.array(principal).min(1, "name a role that the team deploys with"),
-  /** The roles that may do so in its previews alone. */
+  /** The roles that may deploy and run commands only in the team's previews. */
   previewRoles: z.array(principal).default([]),
-  /** What the pods of all its environments may request at once. */
+  /** The most CPU and memory that all the team's environments and previews may request at once. */
   quota: z.strictObject({ cpu: z.int().min(1), memoryGiB: z.int().min(1) }),
   /**
-   * The node groups that leave room for the quota. `NAME-spot` is a group's Spot twin.
+   * The node groups that the team's jobs run on. For Spot executors, add the group's name followed by `-spot`.
    * @default ["spark"]
    */
   nodeGroups: z.array(z.string()).min(1).default(["spark"]),
-  /** Those that the team declares. */
+  /** Each environment that the team's config declares, such as staging. */
   environments: z.record(environmentName, admitted).default({}),
 });
 
 const labels = z.record(z.string(), z.string());
 
 const joined = z.strictObject({
-  /** An EKS cluster in the config's account and region. */
+  /** The name of an EKS cluster in the config's account and region. */
   name: z.string().regex(/^[A-Za-z\d][\w-]{0,99}$/, "give the cluster's name, not its ARN"),
   /**
    * The labels of the nodes for Spark, on a cluster that Sparkyard did not build. `{}` allows any node.
@@ -107,12 +119,12 @@ const joined = z.strictObject({
    */
   nodeSelector: labels.optional(),
   /**
-   * More labels, for the executors of jobs with `executors.spot`.
+   * Additional node labels for the executors of jobs that set `executors.spot`.
    * @default none
    */
   spotSelector: labels.optional(),
   /**
-   * For the taints of those nodes.
+   * Tolerations for those nodes' taints.
    * @default none
    */
   tolerations: z
@@ -126,7 +138,7 @@ const joined = z.strictObject({
     )
     .optional(),
   /**
-   * Install a watcher for this project, on a cluster that Sparkyard did not build.
+   * Installs the watcher on a cluster that Sparkyard did not build. Alerts and pipelines need it.
    * @default false
    */
   watcher: z.boolean().default(false),
@@ -134,17 +146,17 @@ const joined = z.strictObject({
 
 export const environmentSettings = {
   /**
-   * Environments that last, beside main, by the name that `SPARKYARD_ENV` gives.
+   * Long-lived environments besides main, such as staging. Select one with `SPARKYARD_ENV`.
    * @default none
    */
   environments: z.record(environmentName, declared).default({}),
   /**
-   * The cluster to join.
+   * An existing cluster to deploy to, in place of building one.
    * @default the project builds its own
    */
   cluster: joined.optional(),
   /**
-   * The projects that may join this one's cluster, by their `name`.
+   * Other projects that may deploy to this project's cluster, by the `name` in their config.
    * @default none
    */
   teams: z.record(projectName, team).default({}),

@@ -71,13 +71,13 @@ const jar = z
 export const imageSchema = z
   .strictObject({
     /**
-     * Python packages to add, such as `"scipy==1.15.3"`, and files of them, such as `"requirements.txt"`. The versions
-     * chosen for them and for their dependencies are kept in `sparkyard.lock`.
+     * Python packages to add, such as `"scipy==1.15.3"`, or requirements files, such as `"requirements.txt"`. Their
+     * exact versions are written to `sparkyard.lock`, which you should commit.
      * @default []
      */
     pythonPackages: z.array(requirement, 'give a list, such as ["requirements.txt"]').default([]),
     /**
-     * Jars to add, as `group:artifact:version`. Their dependencies are not followed.
+     * Jars to add, as `group:artifact:version`. List their dependencies too, since those are not added automatically.
      * @default []
      */
     jars: z
@@ -85,7 +85,7 @@ export const imageSchema = z
       .refine((all) => new Set(all.map(artifactName)).size === all.length, "name each artifact once")
       .default([]),
     /**
-     * The image to build on. It needs the layout, Spark and Python of the official one.
+     * The image to build on. It must have the same layout, Spark version and Python version as the official one.
      * @default "docker.io/library/spark:4.1.2-scala2.13-java21-python3-ubuntu"
      */
     base: reference.default(OFFICIAL_BASE),

@@ -10,7 +10,7 @@ import { type Config, type ConfigProps, configSchema } from "./schema";
 
 export type { Config, ConfigProps } from "./schema";
 
-/** Checks a config and fills in its defaults. Jobs come out with each after those it waits for. */
+/** Checks a config, fills in its defaults, and sorts its jobs so that each follows those that it comes after. */
 export function defineConfig(props: ConfigProps): Config {
   const config = validate(configSchema, props, "config");
   checkCompany(config);

@@ -8,12 +8,12 @@ const prefix = z
   .regex(/^[a-z\d][a-z\d.-]*(:\d+)?(\/[a-z\d][a-z\d._-]*)*$/, "give a registry, and any path in it");
 
 export const mirrorSchema = z.strictObject({
-  /** A Helm repository that holds the charts under their own names. */
+  /** A Helm repository that holds the charts under their original names. */
   charts: z
     .string()
     .regex(/^(https|oci):\/\/[^\s@]+$/, "give an https:// or oci:// repository, with no password in it")
     .optional(),
-  /** What takes the place of an image's registry: one prefix for all, or one for each registry. */
+  /** Replaces the registry in each image's name. Give one prefix for all registries, or one for each. */
   images: z
     .union([prefix, z.record(z.enum(REGISTRIES), prefix)], {
       error: `give a prefix such as "registry.example.com/mirror", or one for each of ${REGISTRIES.join(", ")}`,

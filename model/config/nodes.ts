@@ -11,7 +11,7 @@ const describedType = z.strictObject({
    * @default 0
    */
   nvmeGB: z.number().min(0).default(0),
-  /** The on-demand price. */
+  /** The on-demand price, in US dollars. */
   usdPerHour: z.number().positive(),
 });
 
@@ -19,10 +19,13 @@ const describedType = z.strictObject({
 export type DescribedTypes = Readonly<Record<string, z.input<typeof describedType>>>;
 
 const nodeGroup = z.strictObject({
-  /** @default "r6g.xlarge", or "r6g.4xlarge" under the `large` profile */
+  /**
+   * The EC2 instance type of the group's nodes.
+   * @default "r6g.xlarge", or "r6g.4xlarge" under the `large` profile
+   */
   instanceType: z.string().optional(),
   /**
-   * The types that Spot executors may get. Each needs the vCPUs and memory of `instanceType`.
+   * The instance types for Spot executors. Each must have the same vCPUs and memory as `instanceType`.
    * @default `instanceType` and up to two more of its size
    */
   spotTypes: z.array(z.string()).min(1).max(20).optional(),
@@ -32,7 +35,7 @@ const nodeGroup = z.strictObject({
    */
   diskGiB: z.int().min(20).max(16384).optional(),
   /**
-   * Which of the cluster's subnets holds the group, counting from 0. A job's shuffles thus stay in one zone.
+   * The index of the subnet that the group uses. Each group stays in one zone, so that shuffles do not cross zones.
    * @default 0
    */
   zone: z.int().min(0).default(0),
@@ -42,7 +45,7 @@ export type NodeGroupSettings = z.output<typeof nodeGroup>;
 
 /** The config's keys that describe nodes. */
 export const nodeSettings = {
-  /** The always-on nodes for the operator, the autoscaler and CoreDNS. */
+  /** The nodes that are always on, for the operator, the autoscaler, the watcher, the history server and CoreDNS. */
   systemNodes: z
     .strictObject({
       /** @default "m6g.large", or "m6i.large" beside x86 Spark nodes */
@@ -65,7 +68,7 @@ export const nodeSettings = {
     )
     .prefault({ spark: {} }),
   /**
-   * The release of the EKS AMI that all nodes run. A change replaces every node.
+   * The release of the EKS AMI that all nodes run. Changing it replaces every node.
    * @default the newest at the time that a group is created, upgraded or changed
    */
   amiRelease: z
@@ -73,7 +76,7 @@ export const nodeSettings = {
     .regex(/^1\.\d+\.\d+-\d{8}$/, 'give a release such as "1.36.2-20270105"')
     .optional(),
   /**
-   * Instance types that the catalogue lacks, or your own region's price for one that it has.
+   * Describes instance types that Sparkyard does not know, or gives your region's price for one that it does.
    * @default none
    */
   instanceTypes: z.record(z.string(), describedType).default({}),

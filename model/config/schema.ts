@@ -7,7 +7,7 @@ import { nodeSettings } from "./nodes";
 const cidr = z.cidrv4('give an IPv4 range such as "203.0.113.7/32"');
 
 const github = z.strictObject({
-  /** `owner/name`, spelt as GitHub spells it. `owner@id/name@id` also shuts out a later owner of the name. */
+  /** `owner/name`, capitalised as on GitHub. `owner@id/name@id` also shuts out a later owner of the name. */
   repository: z.string().regex(/^[\w-]+\/[\w.-]+$|^[\w-]+@\d+\/[\w.-]+@\d+$/, 'give "owner/name"'),
   /**
    * The branch whose workflows may deploy main.
@@ -27,13 +27,17 @@ const github = z.strictObject({
 });
 
 export const configSchema = z.strictObject({
-  /** @default "us-east-1" */
+  /**
+   * The AWS region to deploy to.
+   * @default "us-east-1"
+   */
   region: z
     .string()
     .regex(/^[a-z]{2}(-[a-z]+)+-\d$/, 'give an AWS region such as "eu-west-1"')
     .default("us-east-1"),
   /**
-   * Names the cluster, unless the project joins one, and prefixes every role and repository.
+   * The project's name. It names the cluster, unless the project joins one, and prefixes every role and repository.
+   * Changing it starts a separate deployment.
    * @default "sparkyard"
    */
   name: projectName.default("sparkyard"),
@@ -42,21 +46,25 @@ export const configSchema = z.strictObject({
    * @default "small"
    */
   profile: z.enum(["small", "large"]).default("small"),
-  /** The results of `defineJob`. */
+  /** The jobs to deploy, each made with `defineJob` or `changeJob`. */
   jobs: jobList,
   /**
-   * Who can reach the Kubernetes API: the listed ranges, or with `"private"` only the VPC. A deploy to AWS needs it.
+   * Who can reach the Kubernetes API: these public IPv4 ranges and the VPC, or with `"private"` only the VPC. A deploy
+   * to AWS requires it.
    */
   apiAccess: z
     .union([z.literal("private"), z.array(cidr).min(1)], 'give "private" or IPv4 ranges such as ["203.0.113.7/32"]')
     .optional(),
-  /** @default "1.36" */
+  /**
+   * The cluster's Kubernetes version. Raise it by one minor version at a time.
+   * @default "1.36"
+   */
   kubernetesVersion: z
     .string()
     .regex(/^1\.\d\d$/, 'give a minor version such as "1.36"')
     .default("1.36"),
   /**
-   * The range of the VPC to create, or an existing VPC's private subnets in at least two zones.
+   * The address range of a new VPC, or the private subnets of your own VPC in at least two zones.
    * @default { cidr: "10.42.0.0/16" }
    */
   network: z
@@ -79,11 +87,11 @@ export const configSchema = z.strictObject({
    */
   stateBucket: bucketName.or(z.literal(false)).optional(),
   /**
-   * The repository whose workflows deploy. `sparkyard bootstrap` creates their roles.
+   * The GitHub repository whose workflows deploy. `sparkyard bootstrap` creates their IAM roles.
    * @default none
    */
   github: github.optional(),
-  /** What goes into the Spark image. */
+  /** Python packages and jars to add to the image that all jobs run from, or an image of your own. */
   image: imageSchema.prefault({}),
 });
 

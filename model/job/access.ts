@@ -10,11 +10,14 @@ export const envSchema = z.record(variable, z.string());
 const secret = z.strictObject({
   arn: secretArn,
   /**
-   * One field of a secret that holds JSON.
+   * The field to use, if the secret is a JSON object.
    * @default the whole text
    */
   field: z.string().min(1).optional(),
-  /** @default that of Secrets Manager */
+  /**
+   * The ARN of the KMS key that encrypts the secret.
+   * @default Secrets Manager's own key
+   */
   kmsKey: keyArn.optional(),
 });
 

@@ -5,17 +5,23 @@ const change = z.union([z.number().min(0, AMOUNT), z.string().regex(/^\d+(\.\d+)
 
 const check = z
   .strictObject({
-    /** @default no least value */
+    /**
+     * The lowest value that passes.
+     * @default none
+     */
     min: z.number().optional(),
-    /** @default no greatest value */
+    /**
+     * The highest value that passes.
+     * @default none
+     */
     max: z.number().optional(),
     /**
-     * How far above the last good result's value it may be: an amount, or a share such as `"5%"`.
+     * How far the metric may rise above its value in the last good result: an amount, or a share such as `"5%"`.
      * @default any
      */
     maxIncrease: change.optional(),
     /**
-     * How far below the last good result's value it may be.
+     * How far the metric may fall below its value in the last good result: an amount, or a share such as `"5%"`.
      * @default any
      */
     maxDecrease: change.optional(),

@@ -48,7 +48,10 @@ function checkAccess(at: string, { inputs, outputs, fileParams, kmsKeys, env, se
   if (both) throw badProp(at, "a name in env", both, "secrets has it too; remove one");
 }
 
-/** A copy of a job with some settings changed. Objects merge by key, except that each input, output and secret is replaced whole. */
+/**
+ * Returns a copy of a job with some settings changed. Objects merge by key, but each input, output and secret is
+ * replaced whole.
+ */
 export function changeJob(job: Job, changes: Partial<JobProps>): Job {
   const whole = {
     inputs: { ...job.inputs, ...changes.inputs },

@@ -5,14 +5,20 @@ const hubFile = z.strictObject({
   hub: z.string().regex(/^[\w.-]+\/[\w.-]+$/, "give the repository as owner/name"),
   /** The file's path in the repository. */
   file: z.string().min(1),
-  /** @default the repository's main branch at the first download */
+  /**
+   * The commit, branch or tag to download.
+   * @default the repository's main branch at the first download
+   */
   revision: z.string().optional(),
-  /** @default not checked */
+  /**
+   * The SHA-256 that the file must have.
+   * @default not checked
+   */
   sha256: z.string().length(64).optional(),
 });
 
 const sample = z.strictObject({
-  /** A module whose default export is a `SampleWriter`. Results made from it are labelled as a sample's. */
+  /** A module whose default export, a `SampleWriter`, generates the data. Results are marked as made from a sample. */
   sample: z.string().min(1),
 });
 
@@ -26,7 +32,8 @@ const table = z.strictObject({
       "give database.name, each of letters, digits and _, starting with a letter",
     ),
   /**
-   * The S3 folder of a table that exists already, or that its database puts elsewhere. The jobs' role is granted it.
+   * The S3 folder that holds the table's files, so that the job can be granted access. Give it for a table that already
+   * exists, or whose database has a location of its own.
    * @default tables/DATABASE.db/NAME in the environment's bucket
    */
   location: z

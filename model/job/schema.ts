@@ -20,7 +20,7 @@ const params = z.record(flagName, z.union([z.string(), z.number(), z.boolean(), 
 
 const pod = z.strictObject({
   /**
-   * A fraction such as 0.5, or "500m", is what the pod requests; Spark counts the next whole number.
+   * CPU cores for each pod. With a fraction such as 0.5 or "500m", the pod requests that much and Spark rounds up.
    * @default 1
    */
   cores: z
@@ -28,24 +28,27 @@ const pod = z.strictObject({
     .refine((cores) => cores >= 0.001 && Number.isFinite(cores), 'give a number of cores, such as 2, 0.5 or "500m"')
     .optional(),
   /**
-   * The JVM's heap.
+   * The JVM's heap, such as "512m" or "8g".
    * @default "2g"
    */
   memory: memory.optional(),
   /**
-   * Memory beside the heap; Python workers live here.
-   * @default 40% of the heap for a Python program and 10% for a jar, and at least 384m
+   * Memory outside the JVM's heap, for Python workers and native libraries. The pod requests the sum of both.
+   * @default 40% of the heap for Python or SQL and 10% for a jar, and at least 384m
    */
   memoryOverhead: memory.optional(),
   /**
-   * Disk for shuffles and spills.
+   * Disk space for each pod's shuffles and spills.
    * @default 10
    */
   scratchGiB: z.int().min(1).optional(),
 });
 
 const executors = pod.extend({
-  /** @default 2 */
+  /**
+   * How many executors to run.
+   * @default 2
+   */
   count: z.int().min(1).optional(),
   /**
    * Start with one executor and grow to `count` while there is work.
@@ -60,23 +63,28 @@ const executors = pod.extend({
 });
 
 const sizing = z.strictObject({
+  /** The size of the driver's pod. */
   driver: pod.optional(),
+  /** The number and size of the executors. */
   executors: executors.optional(),
-  /** Extra Spark settings. */
+  /** Other Spark settings. Set sizes in `driver` and `executors` instead. */
   sparkConf: z.record(z.string(), text).optional(),
 });
 
 const schedule = z.strictObject({
-  /** Five fields, such as `"30 2 * * *"`, or `"manual"`. */
+  /** A cron expression with five fields, such as `"30 4 * * *"`, or `"manual"`. */
   cron: z.string(),
-  /** @default "UTC" */
+  /**
+   * The time zone of the cron and of `{date}`, such as "Europe/Madrid".
+   * @default "UTC"
+   */
   timeZone: z.string().default("UTC"),
   /** @internal */
   pipeline: z.custom<PipelinePlace>().optional(),
 });
 
 export const jobSchema = sizing.extend({
-  /** Names the job in commands, in Kubernetes and in the flags of jobs that come `after` it. */
+  /** The job's name in commands, in Kubernetes and in other jobs' `after`. */
   name: z
     .string()
     .regex(/^[a-z]([a-z\d-]*[a-z\d])?$/, "use lower-case letters, digits and -, starting with a letter")
@@ -87,63 +95,77 @@ export const jobSchema = sizing.extend({
     .regex(/\.(py|sql|jar)$/, "give a .py file, a .sql file or a .jar")
     .refine((program) => !isRemote(program) || /^s3a?:[^*?]*$/.test(program), "give a path, or one file's s3:// URI"),
   /**
-   * The program's whole command line. `{NAME}` stands for an input, a parameter or the result of a job in `after`,
-   * `{output}` for this run's result folder, and `{{` for a brace. A job that writes nothing leaves out `{output}`.
+   * The program's whole command line. `{NAME}` stands for an input, a parameter, a named output or the result of a job
+   * in `after`. `{output}` is this run's result folder; leave it out if the job writes nothing there. `{{` is a literal
+   * brace.
    * @default a flag for each input, parameter and job in `after`, and `--output`
    */
   args: z.array(text).optional(),
-  /** Files and folders of the project that the program opens. They travel with it, at the same relative place. */
+  /**
+   * Project files and folders that the program opens. They keep their relative paths on the driver and the executors.
+   */
   files: z.array(localPath).default([]),
   /**
-   * What executes SQL and DataFrames. Comet does so in native code, with half of `executors.memory`.
+   * What runs SQL and DataFrame operations. Comet runs them in native code, and takes half of `executors.memory`.
    * @default "comet" for a .sql program whose executors have 1g, and 512m for each core; otherwise "jvm"
    */
   engine: z.enum(["comet", "jvm"], 'give "comet" or "jvm"').optional(),
   /** The class to run, for a jar. */
   mainClass: z.string().optional(),
   /**
-   * Python files, package folders and zips from elsewhere, which the program imports by their own names. What it
-   * imports from its own folder is found without this.
+   * Python files, packages and zips that the program imports from other folders. Imports from the program's own folder
+   * are found automatically.
    */
   modules: z.array(localPath).default([]),
-  /** Each reaches the program as a flag of the same name. */
+  /**
+   * The data that the program reads: S3 URIs, local paths, globs or `{ table }`. The job is granted access to each, and
+   * gets it as a flag of the same name.
+   */
   inputs: inputs.default({}),
   /**
-   * Folders and tables that the program writes in place. Each reaches it as a flag of the same name. Every other
-   * environment writes a copy of its own.
+   * Tables and folders that the program writes in place. It gets each as a flag of the same name. Only main writes to
+   * these places; other environments and local runs write their own copies.
    */
   outputs: z.record(flagName, outputSchema).default({}),
   /**
-   * Parameters whose value, when given, is a file or folder and so becomes an input. With `hubFile`, a value of the
-   * form `hf://owner/name` names that file in a Hugging Face repository.
+   * Parameters whose value is a file or folder, and is therefore treated as an input. With `hubFile`, a value of the
+   * form `hf://owner/name` means that file in a Hugging Face repository.
    */
   fileParams: z.record(flagName, z.strictObject({ hubFile: z.string().optional() })).default({}),
   /**
-   * A prefix in the environment's bucket, or an `s3://` URI. The results and `latest.json` go under it.
+   * Where the job's result folders and `latest.json` go: a prefix in the environment's bucket, or an `s3://` URI.
    * @default the job's name
    */
   output: z
     .string()
     .regex(/^(s3a?:\/\/[a-z\d.-]+\/)?[^/*?:][^*?:]*$/, "give a prefix, or an s3:// URI with one, without * ? or :")
     .optional(),
-  /** Each reaches the program as a flag of the same name; lists are joined with commas. */
+  /** Other values for the program. It gets each as a flag of the same name, with lists joined by commas. */
   params: params.default({}),
-  /** Variables of the driver and the executors. Their values are in the manifest and in Terraform's state. */
+  /**
+   * Environment variables for the driver and the executors. The values are visible in Kubernetes and in Terraform's
+   * state.
+   */
   env: envSchema.default({}),
-  /** Variables of the driver and the executors, each read from Secrets Manager when a run starts. */
+  /** Environment variables whose values come from Secrets Manager when a run starts. Give each secret's ARN. */
   secrets: secretsSchema.default({}),
-  /** The ARNs of the keys that encrypt inputs and outputs in S3, by their names, or as `output` or `program`. */
+  /**
+   * KMS key ARNs for encrypted data, by the name of the input or named output. Use `output` for the results, and
+   * `program` for a program in S3.
+   */
   kmsKeys: kmsKeysSchema.default({}),
-  /** IAM statements for whatever else the program uses. The environment's jobs share one role, so all get them. */
+  /** IAM statements for any other AWS access. All jobs of an environment share one role, so all of them get these. */
   policyStatements: statementsSchema.default([]),
   /**
-   * A key of the config's `nodeGroups`.
+   * The node group to run on: a key of the config's `nodeGroups`.
    * @default "spark"
    */
   nodeGroup: z.string().default("spark"),
-  /** Settings that replace the ones above under the `large` profile. */
+  /** Sizes and Spark settings to use instead when the config's `profile` is "large". */
   large: sizing.optional(),
-  /** Settings that replace the ones above in previews. A preview has no secret or statement but those given here. */
+  /**
+   * Settings to use instead in previews. A preview gets only the S3 inputs, secrets and IAM statements named for it.
+   */
   preview: z
     .strictObject({
       inputs: inputs.optional(),
@@ -159,11 +181,14 @@ export const jobSchema = sizing.extend({
       date: z.iso.date('give a day such as "2027-01-31"').optional(),
     })
     .optional(),
-  /** Jobs that must complete first. The program gets each one's result as a flag of that job's name. */
+  /**
+   * Jobs that must complete first. The program gets each one's result as a flag of that job's name. If one of them is
+   * scheduled, this job joins its pipeline and runs after each of its runs.
+   */
   after: z.array(z.string()).default([]),
   /**
-   * Run on a schedule instead of once per change, or with `"manual"` only when asked. The jobs that come after this one
-   * follow each of its runs. In all of them, inputs, parameters and `args` may hold `{date}` or `{date-1}`.
+   * Run on a cron instead of in the deploy, or with `"manual"` only when asked. This job and those after it form a
+   * pipeline, and can use `{date}` or `{date-1}` in their inputs, outputs, parameters and `args`.
    */
   schedule: z
     .union(
@@ -174,31 +199,34 @@ export const jobSchema = sizing.extend({
     )
     .optional(),
   /**
-   * Bounds on the job's metrics, by name. A run that fails one publishes no result, and is not retried.
+   * Bounds on the job's metrics, by metric name. A run that breaks one fails without a retry, and publishes no result.
    * @default none
    */
   checks: checksSchema.optional(),
   /**
-   * How often the operator starts a failed driver again.
+   * How many times a failed driver is started again.
    * @default 1
    */
   retries: z.int().min(0).default(1),
   /**
-   * A run that takes longer fails.
+   * How long a run may take, from its submission through all its tries, before it is stopped and fails.
    * @default 180
    */
   deadlineMinutes: z.number().positive().default(180),
   /**
-   * Whether the deploy waits for the job and fails with it.
+   * Whether the deploy waits for the job, and fails if the job does.
    * @default true
    */
   wait: z.boolean().default(true),
   /**
-   * How many results to keep under the output, or for a job that uses `{date}`, of each date.
+   * How many results to keep. A job that uses `{date}` keeps this many for each date.
    * @default 10
    */
   keepRuns: z.int().min(1).default(10),
-  /** Merged into the SparkApplication's spec last: objects by key, containers by name, and all else replaced. */
+  /**
+   * Fields to merge into the SparkApplication's spec: objects by key, containers by name, and other values replaced. It
+   * cannot set `arguments`, `mainApplicationFile`, `mainClass` or `type`.
+   */
   overrides: z.custom<SparkApplicationOverrides>((value) => typeof value === "object").optional(),
 });
 
