@@ -32,7 +32,8 @@ def uploads_folder() -> str:
         raise JobError("core-site.xml in HADOOP_CONF_DIR names no shared file system in fs.defaultFS")
     root = files.qualified(f"{staging}/{home.getName()}/.sparkyard" if staging else f"{home.toString()}/.sparkyard")
     fs, path = files.file_system(root)
-    hadoop.fs.FileSystem.mkdirs(fs, path, hadoop.fs.permission.FsPermission("700"))
+    fs.mkdirs(path)
+    fs.setPermission(path, hadoop.fs.permission.FsPermission("700"))
     for status in fs.listStatus(path):
         if status.getModificationTime() / 1000 < time.time() - UNUSED_DAYS * 86400:
             fs.delete(status.getPath(), True)
