@@ -3,6 +3,7 @@ import { COMET_JAR, GLUE_JAR, TABLE_JARS } from "../model/config/image";
 import { GLUE_CATALOG } from "../model/spark/tables";
 import { hostSpark } from "../runtime/toolchain/host-spark";
 import { downloadJars } from "../runtime/toolchain/jars";
+import { sharedClasses } from "../runtime/toolchain/startup";
 import type { LocalAws } from "./aws";
 import type { HostSpark } from "./operator/host/spark";
 
@@ -28,16 +29,17 @@ export async function sandboxSpark(image: Config["image"], aws: LocalAws): Promi
   const jars = [...new Set([...TABLE_JARS, COMET_JAR, ...image.jars])].filter((jar) => jar !== GLUE_JAR);
   const spark = await hostSpark({ ...image, jars }, true);
   const [glueJar] = await downloadJars([{ coordinates: GLUE_JAR }]);
+  const classes = await sharedClasses(spark);
   return {
     glueJar,
     sparkSubmit: spark.sparkSubmit,
-    conf: { ...spark.conf, ...s3aConf(aws) },
+    conf: { "spark.driver.extraClassPath": classes.classPath, ...s3aConf(aws) },
     env: {
       ...spark.env,
       AWS_CONTAINER_CREDENTIALS_FULL_URI: aws.credentialsUrl,
       AWS_ENDPOINT_URL: aws.endpoint,
       AWS_EC2_METADATA_DISABLED: "true",
-      SPARK_SUBMIT_OPTS: QUICK_JVM,
+      SPARK_SUBMIT_OPTS: `${QUICK_JVM} ${classes.option}`,
     },
   };
 }

@@ -4,9 +4,9 @@ import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { UserError } from "../../model/errors";
 import { BRIEF_JVM, type HostSpark } from "../../runtime/toolchain/host-spark";
+import { submitEnv } from "../../runtime/toolchain/startup";
 import { packagePath } from "../../runtime/util/paths";
 import type { FileSystem } from "../results/file-system";
-import { submitEnv } from "./startup";
 import { type Run, SparkLog } from "./submit";
 
 /** The job's settings that say how to reach its files. */

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { executorCount, podResources } from "../../model/job/resources";
 import { oneJvmMemory, WORKING_JVM } from "../../model/spark/engine";
 import { eventLogConf, LOCAL_EVENTS } from "../../model/spark/measuring";
+import { sharedClasses, submitEnv } from "../../runtime/toolchain/startup";
 import { localDisk } from "../results/file-system";
 import { Hadoop } from "./hadoop";
 import { intoOutput, prepare } from "./placement";
-import { sharedClasses, submitEnv } from "./startup";
 import { failure, isResult, jobArguments, type Run, submit } from "./submit";
 
 /** Runs a job in one JVM on this machine, which gets the heap of all the job's pods, up to half of the memory. */

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { TABLE_JARS } from "../../model/config/image";
 import { WORKING_JVM } from "../../model/spark/engine";
 import { hostSpark } from "../../runtime/toolchain/host-spark";
+import { sharedClasses, submitEnv } from "../../runtime/toolchain/startup";
 import { packagePath } from "../../runtime/util/paths";
 import { foreground } from "../foreground";
 import type { Pairs } from "../options";
-import { sharedClasses, submitEnv } from "../run/startup";
 import type { Data } from "./sources";
 
 export interface Query {

@@ -2,17 +2,19 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../runtime/util/paths";
 import { attempts, MAIN_BUCKET, MINUTES, Project, sandboxDir, succeeds } from "../support/deploy";
-import { expectGoodResults } from "../support/quality";
+import { expectGoodResults, PHOTOS, publicData } from "../support/quality";
 import { denied, jobRequests, neededBy, rolePolicies } from "../support/replay";
 import { decide } from "../support/s3-policy";
-import { describeWithData, sharedData } from "../support/shared";
+import { describeWithData } from "../support/shared";
 
 jest.setTimeout(15 * MINUTES);
 
 describeWithData("the shipped jobs on the public data", () => {
   const project = new Project({ SPARKYARD_CONFIG: packagePath("sparkyard.config.ts") });
   const out = join(project.dir, "out");
-  const demo = () => project.sparkyard("demo", "--data", sharedData("real"), "--out", out);
+  const data = join(project.dir, "data");
+  const demo = () => project.sparkyard("demo", "--data", data, "--out", out);
+  beforeAll(() => void publicData(data));
 
   test("a chart that fails its first install stops the deploy before any job", async () => {
     const templates = join(sandboxDir, "charts/cluster-autoscaler/templates");
@@ -31,7 +33,7 @@ describeWithData("the shipped jobs on the public data", () => {
     const output = await succeeds(demo());
     for (const job of ["housing", "uber", "detect"])
       expect(output).toMatch(new RegExp(`${job}: RUNNING[^]*${job}: completed in`));
-    expect(output).toMatch(/detect: detecting objects in 66 photos/);
+    expect(output).toContain(`detect: detecting objects in ${PHOTOS} photos`);
     expectGoodResults(out);
   });
 

@@ -1,15 +1,11 @@
-import { mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { SparkApplication } from "../../model/spark/application";
 import { JOB_LABEL } from "../../model/spark/manifest";
 import { paths } from "../../runtime/clients/kube";
 import { MINUTES, Project, succeeds } from "../support/deploy";
-import { expectGoodResults } from "../support/quality";
-import { describeWithData, sharedData } from "../support/shared";
+import { expectGoodResults, publicData } from "../support/quality";
+import { describeWithData } from "../support/shared";
 import { kube, namespace, podsOf, target } from "./support";
-
-/** The deploy suite has all the photos. */
-const PHOTOS = 4;
 
 describeWithData("the three jobs as pods, on the public data", () => {
   const project = new Project({ SPARKYARD_CONFIG: process.env.SPARKYARD_CONFIG ?? "" });
@@ -17,16 +13,12 @@ describeWithData("the three jobs as pods, on the public data", () => {
   let output: string;
 
   beforeAll(async () => {
-    const data = join(project.dir, "data");
-    const photos = readdirSync(sharedData("real/images")).slice(0, PHOTOS);
-    mkdirSync(join(data, "images"), { recursive: true });
-    for (const path of ["housing", "uber", ...photos.map((name) => `images/${name}`)])
-      symlinkSync(sharedData(`real/${path}`), join(data, path));
+    const data = publicData(join(project.dir, "data"));
     output = await succeeds(project.sparkyard("demo", "--pods", "--data", data, "--out", out));
   }, 30 * MINUTES);
 
   test("their results are as good as without pods", () => {
-    expectGoodResults(out, PHOTOS);
+    expectGoodResults(out);
   });
 
   test.each(["housing", "uber", "detect"])("%s runs from the deploy's image, with two executor pods", async (job) => {

@@ -107,7 +107,7 @@ beforeAll(async () => {
     project.job("crashing", "import pyspark\npyspark.SparkContext().range(1).count()", {
       ...small,
       wait: false,
-      sparkConf: { "spark.executor.extraJavaOptions": "-XX:+NoSuchFlag", "spark.executor.maxNumFailures": "1" },
+      sparkConf: { "spark.executor.extraJavaOptions": "-javaagent:/absent.jar", "spark.executor.maxNumFailures": "1" },
     }),
     // That executor stays, for its log.
     ...(await clusterJobs({ driver: small.driver, executors: { ...small.executors, count: 1 } })).map((job) =>
@@ -174,7 +174,7 @@ test("the watcher keeps how each pod ended, through retries", async () => {
 test("the end of a failed executor's log is kept with its run", async () => {
   const id = await until(async () => (await pastRunIds(s3, MAIN_BUCKET, "crashing"))[0]);
   const log = await succeeds(project.sparkyard("logs", "crashing", "--run", id));
-  expect(log).toMatch(/the log of executor \S+ ends:.*Unrecognized VM option 'NoSuchFlag'/s);
+  expect(log).toMatch(/the log of executor \S+ ends:.*missing : \/absent\.jar/s);
 });
 
 test("a killed driver is started again", () => {

@@ -1,5 +1,18 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { sharedData } from "./shared";
+
+/** test/spark/detect.test.ts has all the photos. */
+export const PHOTOS = 4;
+
+/** Makes a folder for `--data`, with the public tables and the first photos. */
+export function publicData(data: string) {
+  const photos = readdirSync(sharedData("real/images")).slice(0, PHOTOS);
+  mkdirSync(join(data, "images"), { recursive: true });
+  for (const path of ["housing", "uber", ...photos.map((name) => `images/${name}`)])
+    symlinkSync(sharedData(`real/${path}`), join(data, path));
+  return data;
+}
 
 const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
 
@@ -12,7 +25,7 @@ function run(out: string, job: string) {
 }
 
 /** Checks the three jobs' results on the public data, recomputing each figure from the rows themselves. */
-export function expectGoodResults(out: string, photoCount = 66) {
+export function expectGoodResults(out: string) {
   const housing = run(out, "housing");
   const rmse = Math.sqrt(mean(housing.rows().map(([actual, prediction]) => (actual - prediction) ** 2)));
   expect(housing.lines.length).toBeGreaterThan(1800);
@@ -29,10 +42,10 @@ export function expectGoodResults(out: string, photoCount = 66) {
   expect(distance / uber.metrics.meanSquaredDistance).toBeCloseTo(1, 4);
 
   const photos = run(out, "detect").lines.map((line) => JSON.parse(line));
-  expect(photos).toHaveLength(photoCount);
+  expect(photos).toHaveLength(PHOTOS);
   expect(photos.filter((photo) => photo.error)).toEqual([]);
-  expect(photos.filter((photo) => photo.main).length).toBeGreaterThan(0.91 * photoCount);
-  expect(readdirSync(join(out, "detect/annotated")).filter((name) => !name.startsWith("."))).toHaveLength(photoCount);
+  expect(photos.filter((photo) => photo.main).length).toBeGreaterThan(0.91 * PHOTOS);
+  expect(readdirSync(join(out, "detect/annotated")).filter((name) => !name.startsWith("."))).toHaveLength(PHOTOS);
   expect(existsSync(join(out, "report.html"))).toBe(true);
   return { rmse, distance };
 }

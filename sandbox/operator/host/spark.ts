@@ -57,7 +57,11 @@ export function driverLaunch(spark: HostSpark, app: SparkApplication, id: string
     "spark.test.appId": id,
     ...spark.conf,
     ...(app.spec.sparkConf?.[CLASS_PATH]?.startsWith(GLUE_JAR_PATH) && {
-      [CLASS_PATH]: [spark.glueJar, spark.conf[CLASS_PATH]].join(delimiter),
+      // After Spark's own jars, which the class archive needs first, and before S3A's SDK.
+      [CLASS_PATH]: spark.conf[CLASS_PATH]
+        ?.split(delimiter)
+        .toSpliced(1, 0, spark.glueJar ?? "")
+        .join(delimiter),
     }),
   };
   const env = environment(spark, setup);

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { mkdir, rm } from "node:fs/promises";
 import { delimiter, join } from "node:path";
-import { cached } from "../../runtime/toolchain/cache";
-import type { HostSpark } from "../../runtime/toolchain/host-spark";
-import { exec } from "../../runtime/util/exec";
-import { packagePath } from "../../runtime/util/paths";
+import { exec } from "../util/exec";
+import { packagePath } from "../util/paths";
+import { cached } from "./cache";
+import type { HostSpark } from "./host-spark";
 
 const ARCHIVE = "spark.jsa";
 
