@@ -65,7 +65,8 @@ async function run(name: string, options: Options): Promise<void> {
     try {
       await (master === "yarn" ? runOnYarn : runLocally)({ job, config, master, output, scratch, verbose });
     } finally {
-      await rm(scratch, { recursive: true, force: true });
+      // If the JVM has died, the launcher may still be writing its last message there.
+      await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
     }
   };
   try {

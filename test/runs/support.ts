@@ -38,17 +38,14 @@ const running = [];
 jest.setTimeout(120_000);
 
 beforeAll(async () => {
-  const [control, moto] = await Promise.all([
-    startControlPlane({ dir }),
-    startAws({ dir, cluster: { server: "", caData: "" } }),
-  ]);
-  running.push(control, moto);
-  for (const name of Object.keys(process.env).filter((name) => name.startsWith("AWS_"))) delete process.env[name];
+  const moto = await startAws({ dir, cluster: { server: "", caData: "" } });
+  running.push(moto);
+  const control = await startControlPlane({ dir });
+  running.unshift(control);
   Object.assign(process.env, {
     AWS_ENDPOINT_URL: moto.endpoint,
     AWS_ACCESS_KEY_ID: "test",
     AWS_SECRET_ACCESS_KEY: "test",
-    AWS_EC2_METADATA_DISABLED: "true",
     AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true",
   });
   [plane, kube, s3] = [control, control.kube, s3Client(aws)];
