@@ -10,7 +10,7 @@ from py4j.protocol import Py4JJavaError
 from sparkyard import JobError, files, progress
 
 from .bundle import Bundle
-from .session import _mentions, submit, submitted
+from .session import mentions, submit, submitted
 
 NATIVE_READER = "spark.comet.scan.enabled"
 MOST_FILES = 10_000
@@ -51,7 +51,7 @@ def _doubt(bundle: Bundle, uris: Iterable[str]) -> str | None:
     """Why the job may read Parquet in the old calendar, if it may."""
     if "RebaseMode" in files.jvm().org.apache.spark.SparkConf().toDebugString():
         return "the job sets a rebase mode"
-    if word := next((word for word in UNSEEN_FILES if _mentions(bundle, word)), None):
+    if word := next((word for word in UNSEEN_FILES if mentions(bundle, word)), None):
         return f"the program mentions {word.decode()}"
     found: set[files.File] = set()
     for uri in uris:

@@ -53,7 +53,7 @@ def prepare(bundle: Bundle, warehouse: str, *, is_python: bool) -> None:
         submit(setting, _joined(submitted(setting), uris))
     defaults = {"spark.sql.warehouse.dir": warehouse}
     # Spark's committer for S3 refuses dynamic overwrite, and is chosen before the program says how it will write.
-    if submitted("spark.sql.sources.partitionOverwriteMode") or _mentions(bundle, b"partitionoverwritemode"):
+    if submitted("spark.sql.sources.partitionOverwriteMode") or mentions(bundle, b"partitionoverwritemode"):
         defaults["spark.hadoop.fs.s3a.committer.magic.enabled"] = "false"
     for setting, value in defaults.items():
         submit(setting, submitted(setting) or value)
@@ -64,7 +64,7 @@ def prepare(bundle: Bundle, warehouse: str, *, is_python: bool) -> None:
         threading.Thread(target=tell_of_own_master, daemon=True).start()
 
 
-def _mentions(bundle: Bundle, word: bytes) -> bool:
+def mentions(bundle: Bundle, word: bytes) -> bool:
     """Whether the user's Python or SQL, or a class of their jar, holds a lower-case word in any letter case."""
     if bundle.program.suffix != ".jar":
         sources = [file for kind in ("py", "sql") for file in bundle.root.glob(f"project/**/*.{kind}")]
